@@ -1,0 +1,130 @@
+"""Vectors of 16 numbers, as values inside kernels.
+
+These are LLVM's generic vector types, which it lowers to whatever the processor has. Arrays are
+C-contiguous and addressed by flat index, and nothing is bounds-checked. Numba's disk cache does
+not notice edits to this file: run `make clean` after changing it.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16
+
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, LANES))
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The address of `array[index]`, for a call that starts with those two arguments."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [context.cast(builder, arguments[1], signature.args[1], types.intp)])
+
+
+def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+@_operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """`array[index : index + 16]`. Bytes are widened to 32-bit integers."""
+    widen = array.dtype == types.uint8
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        stored = context.get_value_type(Vector(array.dtype))
+        address = builder.bitcast(_address(context, builder, signature, arguments), stored.as_pointer())
+        loaded = builder.load(address, align=1, typ=stored)
+        return builder.zext(loaded, ir.VectorType(_INT32, LANES)) if widen else loaded
+
+    return Vector(types.int32 if widen else array.dtype)(array, index), emit
+
+
+@_operation
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`array[index : index + 16] = vector`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, arguments[2].type.as_pointer()), align=1)
+
+    return types.void(array, index, Vector(array.dtype)), emit
+
+
+@_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching `array[index]` from memory. An index outside the array is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        for_reading, keep_in_all_caches, as_data = _INT32(0), _INT32(3), _INT32(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, for_reading, keep_in_all_caches, as_data])
+
+    return types.void(array, index), emit
+
+
+@_operation
+def splat(_: Any, number: Any) -> Any:
+    """The number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        empty = context.get_value_type(signature.return_type)(ir.Undefined)
+        first_lane = builder.insert_element(empty, arguments[0], _INT32(0))
+        return builder.shuffle_vector(first_lane, empty, ir.VectorType(_INT32, LANES)([0] * LANES))
+
+    return Vector(number)(number), emit
+
+
+@_operation
+def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """`total + left * right`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        base, *factors = arguments
+        if total.dtype == types.float32:
+            return _call(builder, f"llvm.fmuladd.v{LANES}f32", base.type, [*factors, base])
+        return builder.add(base, builder.mul(*factors))
+
+    return total(total, total, total), emit
+
+
+@_operation
+def add_where(_: Any, total: Any, bits: Any, addend: Any) -> Any:
+    """`total + addend` in the integer lanes whose bit is set, and `total` in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        mask = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(mask, builder.add(arguments[0], arguments[2]), arguments[0])
+
+    return total(total, types.uint16, total), emit
+
+
+@_operation
+def shifted_minimum(_: Any, left: Any, shift: Any, right: Any) -> Any:
+    """`min(left << shift, right)`, in integer lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shifted = builder.shl(arguments[0], arguments[1])
+        return builder.select(builder.icmp_signed("<", shifted, arguments[2]), shifted, arguments[2])
+
+    return left(left, left, left), emit

@@ -1,0 +1,29 @@
+"""Every error that Pitviper raises on purpose. Each message is one line that names the cause."""
+
+
+class PitviperError(Exception):
+    """A failure that a user or an operator can act on."""
+
+
+class InvalidRequest(PitviperError):
+    """The input is malformed, out of range or past a limit."""
+
+
+class UnreadablePicture(InvalidRequest):
+    """A file or an upload cannot be decoded as a picture."""
+
+
+class NotFound(PitviperError):
+    """A folder, collection, image or session does not exist."""
+
+
+class StoreError(PitviperError):
+    """The store is damaged, too new, or cannot be read or written."""
+
+
+class CommitConflict(StoreError):
+    """Another writer created this manifest number first. Nothing visible has changed."""
+
+
+class Unavailable(PitviperError):
+    """A port, process or service that is needed cannot be had."""

@@ -1,0 +1,64 @@
+"""The storage kinds of feature groups: what a row of bytes means, and which terms it holds.
+
+A term is a feature's number in its own group's vocabulary. The kind is recorded with the index,
+so storing, weighing and scoring a group need none of its extractor's code.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+FULL_SHARE = 255
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """One small value at each position. Its term is `position * values + value`, with frequency 1.
+
+    Values under `first_value` yield no term. A row has a byte per position or, when there are at
+    most 16 values, half a byte, low half first.
+    """
+
+    positions: int
+    values: int
+    first_value: int = 0
+    type: Literal["blocks"] = "blocks"
+
+    @property
+    def vocabulary_size(self) -> int:
+        return self.positions * self.values
+
+    @property
+    def row_bytes(self) -> int:
+        return (self.positions + 1) // 2 if self.values <= 16 else self.positions
+
+    def row(self, values: NDArray[np.uint8]) -> bytes:
+        if self.values > 16:
+            return values.tobytes()
+        packed = values[0::2].copy()
+        packed[: self.positions // 2] |= values[1::2] << 4
+        return packed.tobytes()
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """A share of the picture in each bin, as a byte out of FULL_SHARE. Its term is the bin."""
+
+    bins: int
+    type: Literal["histogram"] = "histogram"
+
+    @property
+    def vocabulary_size(self) -> int:
+        return self.bins
+
+    @property
+    def row_bytes(self) -> int:
+        return self.bins
+
+    def row(self, shares: NDArray[np.floating]) -> bytes:
+        return np.rint(shares * FULL_SHARE).astype(np.uint8).tobytes()
+
+
+Kind = Blocks | Histogram

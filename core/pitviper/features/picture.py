@@ -1,0 +1,142 @@
+"""The one decoder, for indexing and for queries: any picture file to small, upright, opaque sRGB."""
+
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import IO, Any, TypeVar, cast
+
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
+
+from pitviper.errors import UnreadablePicture
+
+SIDE = 256
+MAX_PIXELS = 500_000_000
+
+# Pillow also knows formats that it decodes by running other programs, such as EPS.
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
+_RESAMPLE = Image.Resampling.BILINEAR
+_WHITE, _DARK_GREY = (255, 255, 255), (64, 64, 64)
+
+Measure = TypeVar("Measure")
+
+pillow_heif.register_heif_opener()
+# Pillow's own guard would refuse large scans that archives really hold.
+Image.MAX_IMAGE_PIXELS = None
+# Odd metadata is common in old files, and says nothing about the pixels.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """What extractors see. `image` is RGB, in its own proportions and under 4 * SIDE on each side."""
+
+    image: Image.Image
+    aspect: float
+    _measures: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _squashed(self) -> Image.Image:
+        return self.image.resize((SIDE, SIDE), _RESAMPLE)
+
+    @cached_property
+    def planes(self) -> NDArray[np.uint8]:
+        """Red, green and blue, squashed to SIDE by SIDE whatever the proportions."""
+        planes = b"".join(self._squashed.tobytes("raw", band) for band in "RGB")
+        return np.frombuffer(planes, np.uint8).reshape(3, SIDE, SIDE)
+
+    def measure(self, function: Callable[[NDArray[np.uint8]], Measure]) -> Measure:
+        """`function(planes)`, computed once however many groups derive from it."""
+        if function not in self._measures:
+            self._measures[function] = function(self.planes)
+        return cast(Measure, self._measures[function])
+
+    def thumbnail(self) -> bytes:
+        """A JPEG of at most SIDE pixels on its longer side."""
+        small = self.image
+        if max(small.size) > SIDE:
+            # The square already has the right length on one side, which halves the resampling.
+            size = (SIDE * min(1, self.aspect), SIDE / max(1, self.aspect))
+            small = self._squashed.resize((max(1, round(size[0])), max(1, round(size[1]))), _RESAMPLE)
+        encoded = io.BytesIO()
+        # Pillow would otherwise copy the original's comment.
+        small.save(encoded, "JPEG", quality=80, comment=b"")
+        return encoded.getvalue()
+
+
+def decode(file: IO[bytes]) -> Picture:
+    """The first frame of a picture file. Raises UnreadablePicture with the reason."""
+    try:
+        image = Image.open(file, formats=_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise UnreadablePicture(
+                f"{image.width} x {image.height} pixels is past the limit of {MAX_PIXELS:,}"
+            )
+        image.draft(None, (SIDE, SIDE))
+        ImageOps.exif_transpose(image, in_place=True)
+        small = _reduce(_to_eight_bits(image))
+        rgb = _to_srgb(small, image.info.get("icc_profile"))
+        if small.has_transparency_data:
+            rgb = _flatten(rgb, small.getchannel("A"))
+        return Picture(rgb, image.width / image.height)
+    except UnreadablePicture:
+        raise
+    except UnidentifiedImageError:
+        raise UnreadablePicture("not a picture in a known format") from None
+    except Exception as error:  # Decoders report damage through a dozen unrelated types.
+        raise UnreadablePicture(" ".join(str(error).split()) or type(error).__name__) from error
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """The image in a mode that can be resampled and keeps its transparency as a band."""
+    if image.mode == "F" or image.mode.startswith("I"):
+        return _deep_grey_to_bytes(image)
+    grey = image.mode in ("1", "L", "LA")
+    if image.has_transparency_data:
+        return image.convert("LA" if grey else "RGBA")
+    if image.mode in ("RGB", "L", "CMYK", "LAB"):
+        return image
+    return image.convert("L" if grey else "RGB")
+
+
+def _deep_grey_to_bytes(image: Image.Image) -> Image.Image:
+    # Pillow's conversion clips these to white. Files rarely say how many of their bits are in
+    # use, so white is the least of the usual full scales that holds the brightest pixel.
+    step = max(1, min(image.size) // (4 * SIDE))
+    levels = np.nan_to_num(np.asarray(image)[::step, ::step].astype(np.float32), posinf=0, neginf=0)
+    brightest = float(levels.max())
+    white = next((scale for scale in (1, 255, 4095, 65535) if brightest <= scale), brightest)
+    return Image.fromarray(np.rint(levels.clip(0) * (255 / white)).astype(np.uint8))
+
+
+def _reduce(image: Image.Image) -> Image.Image:
+    factor = max(image.size) // (2 * SIDE)
+    return image.reduce(factor) if factor > 1 else image
+
+
+def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    colours = image.convert(image.mode[:-1]) if image.mode in ("LA", "RGBA") else image
+    transform = _srgb_transform(profile, colours.mode) if profile and colours.mode != "LAB" else None
+    if transform is not None:
+        return transform.apply(colours)
+    return colours if colours.mode == "RGB" else colours.convert("RGB")
+
+
+@lru_cache(maxsize=16)
+def _srgb_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    try:
+        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        # A damaged profile, or one for another colour space: viewers ignore those too.
+        return None
+
+
+def _flatten(rgb: Image.Image, alpha: Image.Image) -> Image.Image:
+    visible = ImageStat.Stat(rgb, alpha)
+    # White artwork would vanish on white.
+    is_white = visible.count[0] > 0 and min(darkest for darkest, _ in visible.extrema) >= 224
+    return Image.composite(rgb, Image.new("RGB", rgb.size, _DARK_GREY if is_white else _WHITE), alpha)

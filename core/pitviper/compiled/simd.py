@@ -12,6 +12,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
+
+from pitviper.compiled.jit import kernel
 
 LANES = 16
 
@@ -29,6 +32,13 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, LANES))
+
+
+@kernel
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """All but LANES of these 4-byte numbers, from a cache line on. Vectors across two lines are slow."""
+    start = (64 - array.ctypes.data % 64) % 64 // 4
+    return array[start : start + len(array) - LANES]
 
 
 def _operation(define: Callable[..., Any]) -> Callable[..., Any]:

@@ -57,7 +57,9 @@ def _quantise(
 
 
 @kernel
-def _count_pyramid(colours: NDArray[np.uint8], counts: NDArray[np.int32], commonest: NDArray[np.uint8]) -> None:
+def _count_pyramid(
+    colours: NDArray[np.uint8], counts: NDArray[np.int32], commonest: NDArray[np.uint8]
+) -> None:
     for y in range(256):
         for x in range(16):
             # Neighbours mostly share a colour, so going across tiles avoids waiting on one counter.

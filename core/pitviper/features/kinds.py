@@ -5,6 +5,7 @@ so storing, weighing and scoring a group need none of its extractor's code.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -41,6 +42,16 @@ class Blocks:
         packed[: self.positions // 2] |= values[1::2] << 4
         return packed.tobytes()
 
+    def is_row(self, content: bytes) -> bool:
+        """Kernels use the values as indices, unchecked."""
+        return len(content) == self.row_bytes and not content.translate(None, self._valid_bytes)
+
+    @cached_property
+    def _valid_bytes(self) -> bytes:
+        if self.values > 16:
+            return bytes(range(self.values))
+        return bytes(high << 4 | low for high in range(self.values) for low in range(self.values))
+
 
 @dataclass(frozen=True)
 class Histogram:
@@ -59,6 +70,9 @@ class Histogram:
 
     def row(self, shares: NDArray[np.floating]) -> bytes:
         return np.rint(shares * FULL_SHARE).astype(np.uint8).tobytes()
+
+    def is_row(self, content: bytes) -> bool:
+        return len(content) == self.row_bytes
 
 
 Kind = Blocks | Histogram

@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
 
 from pitviper.errors import UnreadablePicture
+from pitviper.features.formats import DECODERS
 
 SIDE = 256
 MAX_PIXELS = 500_000_000
 
-# Pillow also knows formats that it decodes by running other programs, such as EPS.
-_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
 _RESAMPLE = Image.Resampling.BILINEAR
 _WHITE, _DARK_GREY = (255, 255, 255), (64, 64, 64)
 
@@ -71,7 +70,7 @@ class Picture:
 def decode(file: IO[bytes]) -> Picture:
     """The first frame of a picture file. Raises UnreadablePicture with the reason."""
     try:
-        image = Image.open(file, formats=_FORMATS)
+        image = Image.open(file, formats=DECODERS)
         if image.width * image.height > MAX_PIXELS:
             raise UnreadablePicture(
                 f"{image.width} x {image.height} pixels is past the limit of {MAX_PIXELS:,}"

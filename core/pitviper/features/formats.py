@@ -1,0 +1,24 @@
+"""The picture formats that Pitviper reads. A name selects a file; its content selects the decoder."""
+
+# Pillow's name for each format, its media type and its extensions. Pillow also knows formats
+# that it decodes by running other programs, such as EPS, and those are left out on purpose.
+_FORMATS = (
+    ("JPEG", "image/jpeg", b"jpg jpeg jpe jfif mpo"),
+    ("PNG", "image/png", b"png apng"),
+    ("GIF", "image/gif", b"gif"),
+    ("WEBP", "image/webp", b"webp"),
+    ("TIFF", "image/tiff", b"tif tiff"),
+    ("BMP", "image/bmp", b"bmp"),
+    ("AVIF", "image/avif", b"avif avifs"),
+    ("HEIF", "image/heif", b"heic heif hif"),
+    ("JPEG2000", "image/jp2", b"jp2 j2k jpx"),
+    ("PPM", "image/x-portable-anymap", b"ppm pgm pbm pnm"),
+)
+
+DECODERS = tuple(decoder for decoder, _, _ in _FORMATS)
+_MEDIA_TYPES = {extension: media for _, media, extensions in _FORMATS for extension in extensions.split()}
+
+
+def media_type(path: bytes) -> str | None:
+    _, dot, extension = path.rpartition(b".")
+    return _MEDIA_TYPES.get(extension.lower()) if dot else None

@@ -1,0 +1,37 @@
+"""How many images hold each term. Terms are 64 bits and listed, so a vocabulary may be open."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitviper.index.arrays import Arrays
+
+
+@dataclass(frozen=True)
+class TermCounts:
+    terms: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
+    """In rising order."""
+    images: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+
+    def __add__(self, other: "TermCounts") -> "TermCounts":
+        terms, places = np.unique(np.concatenate([self.terms, other.terms]), return_inverse=True)
+        images = np.zeros(len(terms), np.int64)
+        np.add.at(images, places, np.concatenate([self.images, other.images]))
+        return TermCounts(terms[images != 0], images[images != 0])
+
+    def __sub__(self, other: "TermCounts") -> "TermCounts":
+        return self + TermCounts(other.terms, -other.images)
+
+
+def counts_to_arrays(counts: Mapping[str, TermCounts]) -> Arrays:
+    return {
+        f"{group}/{part}": array
+        for group, of_group in counts.items()
+        for part, array in vars(of_group).items()
+    }
+
+
+def counts_from_arrays(arrays: Arrays, group: str) -> TermCounts:
+    return TermCounts(arrays[f"{group}/terms"], arrays[f"{group}/images"])

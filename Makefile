@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+STUBS ?= proto
+
+.PHONY: run test lint stubs lock bench clean
+
+# `exec`, so that a signal which make passes on reaches the server itself.
+run: $(VENV)/.product
+	@exec $(BIN)/pitviper serve $(if $(PHOTOS),-- "$$PHOTOS",--demo)
+
+test: $(VENV)/.development
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+stubs: $(VENV)/.development
+	PATH="$(abspath $(BIN)):$$PATH" python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) \
+		--grpc_python_out=$(STUBS) --mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) proto/pitviper/proto/v1/*.proto
+
+bench: $(VENV)/.development
+	$(BIN)/python -m benchmarks --data "$(DATA)" $(ARGS)
+
+lock: $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
+		pyproject.toml --group dev -o requirements.lock
+
+clean:
+	find . -name __pycache__ -not -path "./$(VENV)/*" -prune -exec rm -r {} +
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Pitviper needs Python 3.11 or later: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml requirements.lock | $(BIN)/python
+	@echo "Installing Pitviper into $(VENV) ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable .
+	@touch $@
+
+$(VENV)/.development: $(VENV)/.product
+	@echo "Installing the test tools ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.lock
+	@touch $@

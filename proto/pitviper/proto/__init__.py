@@ -1,0 +1,1 @@
+"""The contracts between gateway, coordinator and workers, and how their calls travel."""

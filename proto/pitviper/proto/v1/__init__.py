@@ -1,0 +1,1 @@
+"""Version 1 of the wire. `make stubs` generates the Python files from the `.proto` files."""

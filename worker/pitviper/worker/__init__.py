@@ -1,0 +1,1 @@
+"""Holds shards and scores them, behind gRPC."""

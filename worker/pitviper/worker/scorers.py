@@ -1,0 +1,101 @@
+"""A scorer for each storage kind. Whatever reaches a kernel's unchecked indexing is checked here."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pitviper.errors import InvalidRequest
+from pitviper.features.kinds import Blocks
+from pitviper.index.arrays import Arrays
+from pitviper.index.rows import ROWS_PER_LINE, padded
+from pitviper.proto.v1.worker_pb2 import GroupQuery
+from pitviper.worker.kernels import score_block_rows, score_blocks, score_histogram
+
+_MAX_SHIFT = 23
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise InvalidRequest(f"malformed scoring request: {problem}")
+
+
+def array_of(content: bytes, dtype: DTypeLike) -> NDArray[Any]:
+    require(len(content) % np.dtype(dtype).itemsize == 0, "an array has a partial element")
+    return np.frombuffer(content, dtype)
+
+
+class _Terms:
+    def __init__(self, query: GroupQuery) -> None:
+        self.name = query.name
+        self.terms, self.weights = array_of(query.terms, np.uint64), array_of(query.weights, np.int32)
+        require(len(self.terms) == len(self.weights), "terms and weights differ in number")
+        self._vocabulary_needed = int(self.terms.max()) + 1 if len(self.terms) else 0
+
+
+class BlockScorer(_Terms):
+    def __init__(self, query: GroupQuery) -> None:
+        super().__init__(query)
+        self._kind = Blocks(query.blocks.positions, query.blocks.values)
+        require(self._vocabulary_needed <= self._kind.vocabulary_size, "a term is outside the vocabulary")
+
+    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+        self._check(file, rows)
+        lists = file["directory"], file["bitmaps"], file["postings"]
+        score_blocks(*lists, self.terms, self.weights, first - first % ROWS_PER_LINE, padded(end), scores)
+
+    def score_rows(
+        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> None:
+        self._check(file, rows)
+        score_block_rows(file["rows"], self._table, chosen, scores)
+
+    @cached_property
+    def _table(self) -> NDArray[np.int32]:
+        table = np.zeros(self._kind.vocabulary_size, np.int32)
+        table[self.terms] = self.weights
+        return table.reshape(self._kind.positions, self._kind.values)
+
+    def _check(self, file: Arrays, rows: int) -> None:
+        fits = (
+            "directory" in file
+            and len(file["directory"]) == self._kind.vocabulary_size + 1
+            and file["rows"].shape == (rows, self._kind.row_bytes)
+        )
+        require(fits, "a block query does not fit its file")
+
+
+class HistogramScorer(_Terms):
+    def __init__(self, query: GroupQuery) -> None:
+        super().__init__(query)
+        self._caps, self._shift = array_of(query.histogram.caps, np.int32), query.histogram.shift
+        require(len(self._caps) == len(self.terms), "terms and caps differ in number")
+        require(self._shift <= _MAX_SHIFT, "the shift overflows")
+
+    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+        query = self.terms, self.weights, self._caps, self._shift
+        score_histogram(self._columns(file, rows), *query, first - first % ROWS_PER_LINE, padded(end), scores)
+
+    def score_rows(
+        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> None:
+        shares = self._columns(file, rows)[self.terms[:, None], chosen].astype(np.int32) << self._shift
+        scores[: len(chosen)] = self.weights @ np.minimum(shares, self._caps[:, None])
+
+    def _columns(self, file: Arrays, rows: int) -> NDArray[np.uint8]:
+        require(
+            "columns" in file and file["columns"].shape[1] == padded(rows),
+            "a histogram query does not fit its file",
+        )
+        require(self._vocabulary_needed <= len(file["columns"]), "a term is outside the vocabulary")
+        return file["columns"]
+
+
+Scorer = BlockScorer | HistogramScorer
+
+
+def scorer_for(query: GroupQuery) -> Scorer:
+    kind = query.WhichOneof("kind")
+    require(kind, "a group has no kind that this worker knows")
+    return BlockScorer(query) if kind == "blocks" else HistogramScorer(query)

@@ -1,0 +1,1 @@
+"""Turns examples into weights, divides the work, fans it out to the workers, and merges."""

@@ -1,0 +1,57 @@
+"""The URLs of images, in both directions. An example's URL is only ever looked up, never opened."""
+
+import base64
+import binascii
+import io
+import os
+import re
+from collections.abc import Callable
+from urllib.parse import quote, unquote, unquote_to_bytes
+
+from pitviper.errors import InvalidRequest
+from pitviper.gateway.service import Indexed, Upload
+
+IMAGES, THUMBNAILS = "images", "thumbnails"
+OWN_HOSTS = ("127.0.0.1", "localhost")
+
+# Any port, so that a client's saved marks outlive a restart on another one.
+_OWN_ORIGIN = re.compile(rf"http://(?:{'|'.join(map(re.escape, OWN_HOSTS))})(?::\d+)?(?=/)", re.IGNORECASE)
+_IMAGE_PATH = re.compile(rf"/(?:{IMAGES}|{THUMBNAILS})/([^/]+)/(.+)", re.DOTALL)
+_FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.DOTALL | re.IGNORECASE)
+
+
+def url_prefix(origin: str, kind: str, collection: str) -> str:
+    """Followed by `quote(path)`, it is the URL of an image or of its thumbnail."""
+    return f"{origin}/{kind}/{quote(collection, safe='')}/"
+
+
+def image_at(url_path: str) -> Indexed | None:
+    match = _IMAGE_PATH.fullmatch(url_path)
+    return Indexed(unquote(match[1]), unquote_to_bytes(match[2])) if match else None
+
+
+def example_at(url: str, collection: str, folder_of: Callable[[str], bytes]) -> Indexed | Upload:
+    if (origin := _OWN_ORIGIN.match(url)) and (image := image_at(url[origin.end() :])):
+        return image
+    if url[:5].lower() == "data:":
+        return Upload("the data: URL", io.BytesIO(_data_of(url)))
+    if file := _FILE_URL.fullmatch(url):
+        path, folder = unquote_to_bytes(file[1]), os.path.join(folder_of(collection), b"")
+        # The collection knows its folder by the real path, and the client may know it through a link.
+        if not path.startswith(folder) and b"\0" not in path:
+            path = os.path.realpath(path)
+        if path.startswith(folder):
+            return Indexed(collection, path.removeprefix(folder))
+    raise InvalidRequest(
+        f"{url[:300]!r} is not an image of collection {collection!r}, and other hosts and files are never "
+        "opened: send the picture as a data: URL"
+    )
+
+
+def _data_of(url: str) -> bytes:
+    header, _, data = url.partition(",")
+    try:
+        content = unquote_to_bytes(data)
+        return base64.b64decode(content) if header.lower().endswith(";base64") else content
+    except binascii.Error as error:
+        raise InvalidRequest(f"the data: URL is not valid base64: {error}") from None

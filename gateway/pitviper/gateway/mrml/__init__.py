@@ -1,0 +1,1 @@
+"""MRML, the XML protocol of Viper and GNU GIFT, over TCP."""

@@ -1,0 +1,1 @@
+"""Speed and quality, each measured beside its baseline in one run. See docs/performance.md."""

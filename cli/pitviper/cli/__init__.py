@@ -1,0 +1,1 @@
+"""The `pitviper` command, which wires the other parts together."""

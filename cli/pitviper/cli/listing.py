@@ -1,0 +1,42 @@
+"""`pitviper collections`."""
+
+import json
+import os
+from pathlib import Path
+
+from pitviper.cli.terminal import print_table, printable
+from pitviper.errors import StoreError
+from pitviper.index.manifest import Manifest, read_manifest
+from pitviper.index.store import Store
+
+
+def run_collections(root: Path, *, as_json: bool) -> None:
+    store = Store(root)
+    manifests: dict[str, Manifest] = {}
+    faults = []
+    for name in store.collections():
+        try:
+            manifests[name] = read_manifest(store, name)
+        except StoreError as error:
+            faults.append(str(error))
+    if as_json:
+        listed = [
+            {
+                "name": name,
+                "images": m.images,
+                "features": m.feature_set.names,
+                "folder": os.fsdecode(m.folder),
+            }
+            for name, m in manifests.items()
+        ]
+        print(json.dumps({"collections": listed}))
+    elif manifests:
+        rows = [
+            (name, f"{m.images:,}", ",".join(m.feature_set.names), printable(m.folder))
+            for name, m in manifests.items()
+        ]
+        print_table(("name", "images", "features", "folder"), "<><<", rows)
+    elif not faults:
+        print(f"No collections in {printable(str(root))}. Add one with: pitviper index FOLDER")
+    if faults:
+        raise StoreError("; ".join(faults))

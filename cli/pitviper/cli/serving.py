@@ -1,0 +1,116 @@
+"""`pitviper serve`: a gateway and a coordinator in this process, and workers in child processes."""
+
+import logging
+import os
+import shlex
+import shutil
+import signal
+import sys
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from pitviper.cli.demo import DEMO_NAME, write_demo_pictures
+from pitviper.cli.indexing import run_index
+from pitviper.cli.terminal import counted, printable
+from pitviper.cli.workers import WorkerProcess
+from pitviper.coordinator.fanout import RemoteWorker
+from pitviper.coordinator.service import Coordinator
+from pitviper.errors import PitviperError
+from pitviper.gateway.http import serving_http
+from pitviper.gateway.listening import listen
+from pitviper.gateway.locations import IMAGES, url_prefix
+from pitviper.gateway.mrml.requests import Responder
+from pitviper.gateway.mrml.server import serving_mrml
+from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.service import Example, Indexed, SearchService
+from pitviper.index.store import Store
+from pitviper.proto.transport import LOOPBACK
+
+_log = logging.getLogger(__name__)
+
+
+def run_serve(
+    root: Path,
+    folder: Path | None,
+    *,
+    demo: bool,
+    name: str | None,
+    features: str,
+    processes: int,
+    workers: int,
+    mrml_port: int,
+    http_port: int,
+) -> None:
+    store = Store(root)
+    with ExitStack() as stack:
+        # First, so that a taken port is reported now and not after an hour of indexing.
+        mrml = stack.enter_context(listen(mrml_port, "--mrml-port"))
+        http = stack.enter_context(listen(http_port, "--http-port"))
+        if demo:
+            folder, name = write_demo_pictures(store), name or DEMO_NAME
+        if folder:
+            name = run_index(root, folder, name=name, features=features, processes=processes)
+        children = [stack.enter_context(closing(WorkerProcess(root))) for _ in range(workers)]
+        remotes = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
+        service = SearchService(Coordinator(store, remotes), name and printable(name))
+        if name:
+            service.collection(printable(name))
+        sample = _warm_up(service)
+        origin = f"http://{LOOPBACK}:{http.getsockname()[1]}"
+        stack.enter_context(serving_http(http, service))
+        stack.enter_context(serving_mrml(mrml, Responder(service, origin)))
+        with suppress(KeyboardInterrupt):
+            _print_welcome(service, root, sample, origin, mrml.getsockname()[1], workers)
+            while True:
+                signal.pause()
+
+
+def _warm_up(service: SearchService) -> Indexed | None:
+    """Search each collection once, so that no user waits for its files. Returns an image to suggest."""
+    samples = []
+    for collection in service.collections():
+        try:
+            for path, _ in service.search(collection.name, [], SearchOptions(top=1)):
+                image = Indexed(collection.name, path)
+                service.search(collection.name, [Example(image)], SearchOptions(top=1))
+                samples.append(image)
+        except PitviperError as error:
+            _log.warning("collection %r cannot be searched: %s", collection.name, error)
+    return samples[0] if samples else None
+
+
+def _print_welcome(
+    service: SearchService, root: Path, sample: Indexed | None, origin: str, mrml_port: int, workers: int
+) -> None:
+    listed = ", ".join(f"{c.name} ({counted(c.images, 'image')})" for c in service.collections())
+    lines = [
+        f"\nPitviper is serving {listed or 'no collections yet'} with {counted(workers, 'worker')}.",
+        f"  MRML  {LOOPBACK}:{mrml_port}",
+        f"  HTTP  {origin}",
+        "\nNext, in another terminal:",
+    ]
+    if sample:
+        lines.append(_command(root, "search", sample.collection, "--like", os.fsdecode(sample.path)))
+    lines.append(_command(root, "index", "FOLDER"))
+    if sample:
+        lines.append(
+            f"That example is at {url_prefix(origin, IMAGES, sample.collection)}{quote(sample.path)}"
+        )
+    print(*lines, "\nPress Ctrl-C to stop.", sep="\n", flush=True)
+
+
+def _command(root: Path, *arguments: str) -> str:
+    """As the user can paste it into a shell that has none of this one's settings."""
+    program = [os.path.abspath(sys.argv[0])]
+    if shutil.which("pitviper") == program[0]:
+        program = ["pitviper"]
+    elif program[0].endswith(".py"):
+        program = [sys.executable, "-m", "pitviper.cli"]
+    is_default = (
+        click.get_current_context().get_parameter_source("store") is click.core.ParameterSource.DEFAULT
+    )
+    store = [] if is_default else ["--store", os.path.abspath(root)]
+    return "  " + printable(shlex.join([*program, *arguments, *store]))

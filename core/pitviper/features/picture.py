@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import IO, Any, TypeVar, cast
@@ -10,7 +11,7 @@ from typing import IO, Any, TypeVar, cast
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageStat, UnidentifiedImageError
 
 from pitviper.errors import UnreadablePicture
 from pitviper.features.formats import DECODERS
@@ -20,6 +21,16 @@ MAX_PIXELS = 500_000_000
 
 _RESAMPLE = Image.Resampling.BILINEAR
 _WHITE, _DARK_GREY = (255, 255, 255), (64, 64, 64)
+_TURNS: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS = (5, 6, 7, 8)
 
 Measure = TypeVar("Measure")
 
@@ -76,18 +87,28 @@ def decode(file: IO[bytes]) -> Picture:
                 f"{image.width} x {image.height} pixels is past the limit of {MAX_PIXELS:,}"
             )
         image.draft(None, (SIDE, SIDE))
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()
         small = _reduce(_to_eight_bits(image))
         rgb = _to_srgb(small, image.info.get("icc_profile"))
         if small.has_transparency_data:
             rgb = _flatten(rgb, small.getchannel("A"))
-        return Picture(rgb, image.width / image.height)
+        aspect, orientation = image.width / image.height, _orientation(image)
+        if orientation in _TURNS:
+            rgb = rgb.transpose(_TURNS[orientation])
+        return Picture(rgb, 1 / aspect if orientation in _SIDEWAYS else aspect)
     except UnreadablePicture:
         raise
     except UnidentifiedImageError:
         raise UnreadablePicture("not a picture in a known format") from None
     except Exception as error:  # Decoders report damage through a dozen unrelated types.
         raise UnreadablePicture(" ".join(str(error).split()) or type(error).__name__) from error
+
+
+def _orientation(image: Image.Image) -> object:
+    # Pillow's `exif_transpose` turns the full-size image, and fails on damaged metadata.
+    with suppress(Exception):
+        return image.getexif().get(ExifTags.Base.Orientation)
+    return None
 
 
 def _to_eight_bits(image: Image.Image) -> Image.Image:

@@ -34,14 +34,17 @@ class RequestReader:
         try:
             self._parser.feed(chunk)
         except etree.XMLSyntaxError as error:
-            fault = error
+            fault = error.msg
         for _, element in self._parser.read_events():
             if self._root is None:
                 self._root = _checked_root(element)
             elif element is self._root:
                 return self._root
+        # An undeclared entity stops the parser, and lxml only logs that.
+        for logged in self._parser.feed_error_log.filter_from_fatals():
+            fault = fault or logged.message
         if fault:
-            raise InvalidRequest(f"the request is not well-formed XML: {fault.msg}")
+            raise InvalidRequest(f"the request is not well-formed XML: {fault}")
         return None
 
 

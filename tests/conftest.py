@@ -1,0 +1,39 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pitviper.index.indexer import IndexOptions, index_folder
+from pitviper.index.store import Store
+from tests.support.pictures import draw_folder
+from tests.support.processes import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+for variable in [name for name in os.environ if name.startswith("PITVIPER_")]:
+    del os.environ[variable]
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "store")
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """A folder that holds `store` with two collections, and their folders. Tests must not change it."""
+    root = tmp_path_factory.mktemp("library").resolve()
+    draw_folder(root / "scenes", per_theme=6, odd_names=True)
+    draw_folder(root / "Other & more", per_theme=2, seed=1)
+    for name in ("scenes", "Other & more"):
+        index_folder(Store(root / "store"), root / name, IndexOptions(segment_rows=10))
+    return root
+
+
+@pytest.fixture(scope="session")
+def server(library):
+    with Server(library / "store", "--name", "scenes") as running:
+        yield running

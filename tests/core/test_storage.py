@@ -1,0 +1,157 @@
+import json
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from pitviper.errors import CommitConflict, InvalidRequest, NotFound, StoreError
+from pitviper.index.blocks import NO_BITMAP, invert_blocks
+from pitviper.index.counts import TermCounts
+from pitviper.index.group_file import row_matrix
+from pitviper.index.manifest import publish_manifest, read_manifest
+from pitviper.index.snapshot import Snapshot
+from pitviper.index.store import Store
+from tests.support import corpus
+from tests.support.corpus import KINDS, NAME
+from tests.support.oracle import terms_of
+
+
+def contents(snapshot):
+    places = snapshot.live_places(np.arange(snapshot.manifest.images))
+    return {snapshot.path(place): {group: snapshot.row(group, place) for group in KINDS} for place in places}
+
+
+def assert_holds(store, images):
+    snapshot = Snapshot(store, NAME)
+    assert contents(snapshot) == images
+    for group, kind in KINDS.items():
+        counts = snapshot.counts(group)
+        expected = Counter(term for rows in images.values() for term in terms_of(kind, rows[group]))
+        assert dict(zip(counts.terms.tolist(), counts.images.tolist(), strict=True)) == expected
+
+
+@pytest.mark.parametrize("group", ["bytes", "nibbles"])
+def test_postings_in_equal_postings_out(group):
+    kind = KINDS[group]
+    rows = [rows[group] for rows in corpus.random_images(0, 1500).values()]
+    file = invert_blocks(kind, row_matrix(kind, rows))
+    stored = []
+    for term, (bitmap, start) in enumerate(file.directory[:-1]):
+        holders = list(file.postings[start : file.directory[term + 1, 1]])
+        if bitmap != NO_BITMAP:
+            holders += list(
+                np.flatnonzero(np.unpackbits(file.bitmaps[bitmap].view(np.uint8), bitorder="little"))
+            )
+        stored += [(term, row) for row in holders]
+    assert file.bitmaps.size
+    assert file.postings.size
+    assert stored == sorted((term, number) for number, row in enumerate(rows) for term in terms_of(kind, row))
+
+
+def test_counts_follow_additions_replacements_and_removals(store):
+    first, replacing = corpus.random_images(1, 40), corpus.random_images(2, 10)
+    corpus.commit(store, first)
+    before = Snapshot(store, NAME)
+    corpus.commit(store, replacing)
+    corpus.writer(store).commit(removed=[b"3.jpg", b"30.jpg", b"never there.jpg"])
+    assert_holds(
+        store, {p: rows for p, rows in (first | replacing).items() if p not in (b"3.jpg", b"30.jpg")}
+    )
+    assert contents(before) == first
+
+
+def test_a_segment_with_no_live_image_leaves_the_manifest(store):
+    images = corpus.random_images(1, 5)
+    corpus.commit(store, images)
+    assert corpus.writer(store).commit(removed=list(images)).segments == ()
+    assert_holds(store, {})
+
+
+def test_counts_take_an_open_vocabulary():
+    def counts(pairs):
+        return TermCounts(np.array(list(pairs), np.uint64), np.array(list(pairs.values())))
+
+    total = counts({5: 1, 2**64 - 1: 2}) + counts({2**63: 4, 2**64 - 1: 1}) - counts({5: 1})
+    assert (total.terms.tolist(), total.images.tolist()) == ([2**63, 2**64 - 1], [4, 3])
+
+
+def test_a_manifest_number_is_won_once(store):
+    manifest = corpus.commit(store, corpus.random_images(1, 3))
+    with pytest.raises(CommitConflict):
+        publish_manifest(store, NAME, manifest.model_copy(update={"images": 0}))
+    assert read_manifest(store, NAME) == manifest
+
+
+def test_racing_writers_lose_nothing(store):
+    images = corpus.random_images(1, 24)
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(lambda path: corpus.commit(Store(store.root), {path: images[path]}), images))
+    assert_holds(store, images)
+
+
+@pytest.mark.parametrize("label", ["bytes", "nibbles", "shares", "catalog", "counts", "deleted"])
+@pytest.mark.parametrize("damage", ["flipped", "cut", "missing"])
+def test_a_damaged_file_is_refused_by_name(store, label, damage):
+    corpus.commit(store, corpus.random_images(1, 30))
+    corpus.writer(store).commit(removed=[b"1.jpg"])
+    named = store.manifest_path(NAME, 2).read_text()
+    (path,) = [path for path in store.root.glob(f"*/files/*.{label}") if path.name in named]
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.unlink()
+    if damage != "missing":
+        path.write_bytes(content if damage == "flipped" else content[:-64])
+    with pytest.raises(StoreError, match=path.name):
+        corpus.search(corpus.local_coordinator(Store(store.root)), [(1, b"0.jpg")], 5)
+
+
+def test_a_damaged_thumbnail_is_refused_and_the_others_still_show(store):
+    corpus.commit(store, corpus.random_images(1, 2))
+    (path,) = store.root.glob("*/files/*.thumbnails")
+    path.write_bytes(path.read_bytes().replace(b"0.jpg", b"X.jpg"))
+    snapshot = Snapshot(store, NAME)
+    damaged, sound = snapshot.locate([b"0.jpg", b"1.jpg"])
+    assert snapshot.thumbnail(sound) == b"thumbnail of 1.jpg"
+    with pytest.raises(StoreError, match=path.name):
+        snapshot.thumbnail(damaged)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda text: text.replace('"images": 3', '"images": 4'), "is damaged: its checksum"),
+        (lambda text: text[:100], "is damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"format": 2}), "format version 2"),
+    ],
+)
+def test_a_damaged_or_too_new_manifest_is_refused(store, edit, message):
+    corpus.commit(store, corpus.random_images(1, 3))
+    path = store.manifest_path(NAME, 1)
+    path.write_text(edit(path.read_text()))
+    with pytest.raises(StoreError, match=f"{path.name}.*{message}"):
+        read_manifest(store, NAME)
+
+
+def test_a_store_without_hard_links_is_refused(store, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", refuse)
+    with pytest.raises(StoreError, match="hard link"):
+        corpus.commit(store, corpus.random_images(1, 3))
+    assert not [path for path in store.root.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("name", ["..", "a/b", "", ".hidden", "line\nbreak", "x" * 201])
+def test_no_name_leads_out_of_the_store(store, name):
+    with pytest.raises(InvalidRequest):
+        store.write(name, "label", [b""])
+    with pytest.raises(NotFound):
+        read_manifest(store, name)
+
+
+def test_a_new_store_is_private(store):
+    corpus.commit(store, corpus.random_images(1, 1))
+    assert store.root.stat().st_mode & 0o077 == 0

@@ -1,0 +1,67 @@
+"""Collections of random rows, with small vocabularies so that every kind of list and tie occurs."""
+
+from functools import partial
+
+import numpy as np
+
+from pitviper.coordinator.service import Coordinator
+from pitviper.features.kinds import Blocks, Histogram
+from pitviper.index.catalog import SourceFile
+from pitviper.index.manifest import FeatureSet, Group
+from pitviper.index.segment import IndexedImage, SegmentBuilder
+from pitviper.index.writer import Writer
+from pitviper.proto.v1 import coordinator_pb2 as wire
+from pitviper.worker.scoring import score
+
+NAME = "random"
+KINDS = {"bytes": Blocks(9, 40), "nibbles": Blocks(13, 10, first_value=1), "shares": Histogram(11)}
+FEATURES = FeatureSet(names=(), groups={name: Group(version=1, kind=kind) for name, kind in KINDS.items()})
+
+
+def random_rows(chance):
+    def skewed(kind):
+        return np.minimum(chance.geometric(0.35, kind.positions) - 1, kind.values - 1).astype(np.uint8)
+
+    return {
+        name: kind.row(skewed(kind) if isinstance(kind, Blocks) else chance.dirichlet([0.3] * kind.bins))
+        for name, kind in KINDS.items()
+    }
+
+
+def random_images(seed, count):
+    """{path: rows}. About a third are copies of others, so that scores tie."""
+    chance = np.random.default_rng(seed)
+    distinct = [random_rows(chance) for _ in range(count)]
+    return {b"%d.jpg" % number: distinct[chance.integers(count)] for number in range(count)}
+
+
+def writer(store):
+    return Writer(store, NAME, b"/nowhere", FEATURES)
+
+
+def new_segment(store, images):
+    builder = SegmentBuilder(store, NAME, FEATURES)
+    for path, rows in images.items():
+        builder.add(IndexedImage(SourceFile(path, 1, 1), bytes(16), rows, b"thumbnail of " + path))
+    return builder.finish()
+
+
+def commit(store, images):
+    return writer(store).commit(new_segment(store, images))
+
+
+def local_coordinator(store, workers=1):
+    return Coordinator(store, [partial(score, store)] * workers, rows_worth_a_call=1)
+
+
+def search(coordinator, examples, top):
+    """[(path, score)], for `examples` as [(relevance, rows or an indexed path)]."""
+    request = wire.SearchRequest(collection=NAME, top=top, exact=True)
+    for relevance, picture in examples:
+        if isinstance(picture, bytes):
+            request.examples.add(relevance=relevance, indexed=wire.ImageName(collection=NAME, path=picture))
+        else:
+            rows = {name: wire.Row(version=1, content=row) for name, row in picture.items()}
+            request.examples.add(relevance=relevance, extracted=wire.Features(groups=rows))
+    response = coordinator.search(request)
+    return list(zip(response.paths, response.scores, strict=True))

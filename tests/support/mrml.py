@@ -1,0 +1,31 @@
+"""Writing queries and reading their replies."""
+
+from urllib.parse import unquote_to_bytes
+from xml.sax.saxutils import quoteattr
+
+
+def step(*marks, size=5, attributes=""):
+    """Each mark is a URL, or a URL and its relevance."""
+    graded = [(mark, 1) if isinstance(mark, str) else mark for mark in marks]
+    elements = "".join(
+        f'<user-relevance-element image-location={quoteattr(url)} user-relevance="{relevance}"/>'
+        for url, relevance in graded
+    )
+    listed = f"<user-relevance-element-list>{elements}</user-relevance-element-list>" if marks else ""
+    return f'<query-step result-size="{size}" {attributes}>{listed}</query-step>'
+
+
+def results(reply):
+    """[(path, score)]."""
+    assert not errors(reply)
+    return [
+        (
+            unquote_to_bytes(hit.get("image-location").split("/", 5)[5]),
+            float(hit.get("calculated-similarity")),
+        )
+        for hit in reply.iterfind("query-result/query-result-element-list/query-result-element")
+    ]
+
+
+def errors(reply):
+    return [error.get("message") for error in reply.iterfind("error")]

@@ -1,0 +1,40 @@
+"""Run the benchmarks, and fail if one misses its target."""
+
+import argparse
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import command, indexing, latency, layout, quality, scoring, size
+from benchmarks.workspace import Workspace
+
+BENCHMARKS = {
+    m.__name__.split(".")[-1]: m for m in (quality, indexing, size, scoring, latency, layout, command)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("--data", type=Path, required=True, help="holds corel1k, corel5k, emoji and shapes")
+    parser.add_argument("--work", type=Path, help="keeps derived pictures and indexes (7 GB) for later runs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    if not (arguments.data / "corel1k").is_dir():
+        parser.error(f"{arguments.data} holds no corel1k folder")
+    print(f"Python {platform.python_version()} on {platform.platform()}")
+    missed = 0
+    with tempfile.TemporaryDirectory() as temporary:
+        workspace = Workspace(arguments.data.resolve(), (arguments.work or Path(temporary)).resolve())
+        for name in arguments.names or BENCHMARKS:
+            print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+            for figure in BENCHMARKS[name].measure(workspace):
+                print(figure, flush=True)
+                missed += figure.missed
+    sys.exit(f"\n{missed} targets missed" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""A gRPC server that does nothing, in a process of its own: the floor under any call to a worker."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import grpc
+
+from pitviper.proto.transport import LOOPBACK, bind_server, open_channel
+
+
+@contextmanager
+def bare_round_trip() -> Iterator[Callable[[], object]]:
+    with (
+        subprocess.Popen(
+            [sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as server,
+        open_channel(f"{LOOPBACK}:{int(server.stdout.readline())}") as channel,
+    ):
+        yield partial(channel.unary_unary("/bare/echo"), b"", timeout=10)
+
+
+if __name__ == "__main__":
+    server, port = bind_server(0, threads=2)
+    handler = grpc.unary_unary_rpc_method_handler(lambda request, _: request)
+    server.add_registered_method_handlers("bare", {"echo": handler})
+    server.start()
+    print(port, flush=True)
+    sys.stdin.read()
+    server.stop(None).wait()

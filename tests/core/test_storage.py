@@ -2,14 +2,16 @@ import json
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from pitviper.errors import CommitConflict, InvalidRequest, NotFound, StoreError
-from pitviper.index.blocks import NO_BITMAP, invert_blocks
+from pitviper.index import blocks
+from pitviper.index.arrays import decode_arrays, encode_arrays
 from pitviper.index.counts import TermCounts
-from pitviper.index.group_file import row_matrix
+from pitviper.index.group_file import build_group, count_terms
 from pitviper.index.manifest import publish_manifest, read_manifest
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
@@ -33,20 +35,22 @@ def assert_holds(store, images):
 
 
 @pytest.mark.parametrize("group", ["bytes", "nibbles"])
-def test_postings_in_equal_postings_out(group):
+@pytest.mark.parametrize("band_bytes", [1, 3000, blocks.BAND_BYTES])
+def test_postings_in_equal_postings_out(group, band_bytes, monkeypatch):
+    monkeypatch.setattr(blocks, "BAND_BYTES", band_bytes)
     kind = KINDS[group]
     rows = [rows[group] for rows in corpus.random_images(0, 1500).values()]
-    file = invert_blocks(kind, row_matrix(kind, rows))
+    built = build_group(kind, rows, len(rows), count_terms(kind, rows))
+    file = decode_arrays(memoryview(b"".join(encode_arrays(built))))
     stored = []
-    for term, (bitmap, start) in enumerate(file.directory[:-1]):
-        holders = list(file.postings[start : file.directory[term + 1, 1]])
-        if bitmap != NO_BITMAP:
-            holders += list(
-                np.flatnonzero(np.unpackbits(file.bitmaps[bitmap].view(np.uint8), bitorder="little"))
-            )
+    for term, ((bitmap, start), (_, stop)) in enumerate(pairwise(file["directory"])):
+        holders = list(file["postings"][start:stop])
+        if bitmap != blocks.NO_BITMAP:
+            words = file["bitmaps"][bitmap].tolist()
+            holders += [r for r in range(1536) if words[r // 512 * 16 + r % 16] >> (r % 512 // 16) & 1]
         stored += [(term, row) for row in holders]
-    assert file.bitmaps.size
-    assert file.postings.size
+    assert file["bitmaps"].size
+    assert file["postings"].size
     assert stored == sorted((term, number) for number, row in enumerate(rows) for term in terms_of(kind, row))
 
 
@@ -155,3 +159,10 @@ def test_no_name_leads_out_of_the_store(store, name):
 def test_a_new_store_is_private(store):
     corpus.commit(store, corpus.random_images(1, 1))
     assert store.root.stat().st_mode & 0o077 == 0
+
+
+def test_a_file_is_stored_whole_however_it_is_chunked(store):
+    content = np.random.default_rng(0).bytes(6 << 20)
+    cuts = (0, 5, 5, 2 << 20, (5 << 20) + 1, 6 << 20)
+    file = store.write(NAME, "label", (content[start:stop] for start, stop in pairwise(cuts)))
+    assert store.read_range(NAME, file, 0, file.size + 1) == content

@@ -8,11 +8,12 @@ from pathlib import Path
 from rich import progress
 from rich.console import Console
 
-from pitviper.cli.terminal import counted, printable
+from pitviper.cli.terminal import counted
 from pitviper.errors import InvalidRequest
 from pitviper.index.indexer import IndexOptions, IndexReport, index_folder
 from pitviper.index.scan import describe_skipped
 from pitviper.index.store import Store
+from pitviper.printable import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 

@@ -4,10 +4,11 @@ import json
 import os
 from pathlib import Path
 
-from pitviper.cli.terminal import print_table, printable
+from pitviper.cli.terminal import print_table
 from pitviper.errors import StoreError
 from pitviper.index.manifest import Manifest, read_manifest
 from pitviper.index.store import Store
+from pitviper.printable import printable
 
 
 def run_collections(root: Path, *, as_json: bool) -> None:

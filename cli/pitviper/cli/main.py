@@ -13,8 +13,8 @@ from typing import Any
 import click
 import platformdirs
 
-from pitviper.cli.terminal import printable
 from pitviper.errors import PitviperError
+from pitviper.printable import printable
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

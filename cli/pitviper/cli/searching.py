@@ -10,13 +10,14 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from pitviper.cli.terminal import print_table, printable
+from pitviper.cli.terminal import print_table
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
 from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.service import Example, Indexed, SearchService, Upload
 from pitviper.index.store import Store
+from pitviper.printable import printable
 from pitviper.proto.v1.coordinator_pb2 import Collection
 from pitviper.worker.scoring import score
 

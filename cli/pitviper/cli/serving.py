@@ -14,7 +14,7 @@ import click
 
 from pitviper.cli.demo import DEMO_NAME, write_demo_pictures
 from pitviper.cli.indexing import run_index
-from pitviper.cli.terminal import counted, printable
+from pitviper.cli.terminal import counted
 from pitviper.cli.workers import WorkerProcess
 from pitviper.coordinator.fanout import RemoteWorker
 from pitviper.coordinator.service import Coordinator
@@ -27,6 +27,7 @@ from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.service import Example, Indexed, SearchService
 from pitviper.index.store import Store
+from pitviper.printable import printable
 from pitviper.proto.transport import LOOPBACK
 
 _log = logging.getLogger(__name__)

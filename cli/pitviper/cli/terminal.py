@@ -1,13 +1,6 @@
 """Text for people at a terminal."""
 
-import os
 from collections.abc import Sequence
-
-
-def printable(text: str | bytes) -> str:
-    """With control characters and stray bytes escaped, so that a file name cannot drive the terminal."""
-    decoded = os.fsencode(text).decode(errors="backslashreplace")
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in decoded)
 
 
 def counted(count: int, noun: str) -> str:

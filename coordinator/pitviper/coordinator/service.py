@@ -36,11 +36,11 @@ class Coordinator:
         examples = [self._graded_rows(example, pinned) for example in request.examples]
         count = min(request.top, pinned.manifest.images)
         if examples and count:
-            places, scores = self._rank(pinned, examples, count)
+            paths, scores = self._rank(pinned, examples, count)
         else:
             sample = random.sample(range(pinned.manifest.images), count)
-            places, scores = pinned.snapshot.live_places(np.array(sample, np.int64)), [1.0] * count
-        paths = map(pinned.snapshot.path, places)
+            places = pinned.snapshot.live_places(np.array(sample, np.int64))
+            paths, scores = list(map(pinned.snapshot.path, places)), [1.0] * count
         return wire.SearchResponse(generation=pinned.manifest.generation, paths=paths, scores=scores)
 
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
@@ -65,7 +65,7 @@ class Coordinator:
 
     def _rank(
         self, pinned: Generation, examples: list[GradedRows], top: int
-    ) -> tuple[list[Place], list[float]]:
+    ) -> tuple[list[bytes], list[float]]:
         groups = weigh(pinned.weighers, examples)
         collection = pinned.snapshot.collection
         requests = [
@@ -74,8 +74,8 @@ class Coordinator:
         hits = merge(
             [decode_hits(response.hits, len(groups)) for response in self._fanout.score(requests)], top
         )
-        places = list(map(Place, hits[:, SEGMENT].tolist(), hits[:, ROW].tolist()))
-        return places, (hits[:, TOTAL] / TOTAL_SCALE).tolist()
+        paths = pinned.snapshot.paths(hits[:, SEGMENT].tolist(), hits[:, ROW].tolist())
+        return paths, (hits[:, TOTAL] / TOTAL_SCALE).tolist()
 
     def _graded_rows(self, example: wire.Example, pinned: Generation) -> GradedRows:
         wanted = pinned.manifest.feature_set

@@ -15,7 +15,7 @@ from pitviper.compiled.jit import kernel
 from pitviper.features.kinds import Blocks, Histogram, Kind
 from pitviper.index.blocks import value_at
 from pitviper.index.counts import TermCounts
-from pitviper.index.group_file import row_matrix
+from pitviper.index.rows import row_matrix
 from pitviper.proto.v1.worker_pb2 import BlockMatch, GroupQuery, HistogramMatch
 
 NEGATIVE_WEIGHT = 0.5

@@ -5,13 +5,15 @@ C-contiguous and addressed by flat index, and nothing is bounds-checked. Numba's
 not notice edits to this file: run `make clean` after changing it.
 """
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
@@ -119,22 +121,83 @@ def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
 
 
 @_operation
-def add_where(_: Any, total: Any, bits: Any, addend: Any) -> Any:
-    """`total + addend` in the integer lanes whose bit is set, and `total` in the others."""
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    """The lesser of two integers, in each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        mask = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(mask, builder.add(arguments[0], arguments[2]), arguments[0])
+        return builder.select(builder.icmp_signed("<", *arguments), *arguments)
 
-    return total(total, types.uint16, total), emit
+    return left(left, left), emit
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    @_operation
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return left(left, left), lambda context, builder, _, values: getattr(builder, instruction)(*values)
+
+    def choose(left: Any, right: Any) -> Callable[..., Any] | None:
+        if left != Vector(types.int32):
+            return None
+        if right == left:
+            return lambda left, right: apply(left, right)
+        return lambda left, right: apply(left, splat(np.int32(right)))
+
+    overload(symbol, strict=False)(choose)
+
+
+# Between integer vectors, or one of those and a number.
+_define_operator(operator.add, "add")
+_define_operator(operator.and_, "and_")
+_define_operator(operator.or_, "or_")
+_define_operator(operator.lshift, "shl")
+_define_operator(operator.rshift, "lshr")
 
 
 @_operation
-def shifted_minimum(_: Any, left: Any, shift: Any, right: Any) -> Any:
-    """`min(left << shift, right)`, in integer lanes."""
+def subset_sum(_: Any, sums: Any, subsets: Any) -> Any:
+    """`sums[subsets & 15]`, where `sums[i]` adds up those of four integers whose bit is set in i."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shifted = builder.shl(arguments[0], arguments[1])
-        return builder.select(builder.icmp_signed("<", shifted, arguments[2]), shifted, arguments[2])
+        table, indices = arguments
+        _, _, features = context.codegen().magic_tuple()
+        if "+avx512f" in features:
+            return _permute(builder, table, indices)
+        if "+avx2" in features:
+            return _permute_halves(builder, table, indices)
+        # LLVM would make a permutation one lane at a time here, which is slower than adding.
+        total = table.type(None)
+        for bit in (1, 2, 4, 8):
+            total = _add_if(builder, total, indices, bit, _lanes(builder, table, [bit] * LANES))
+        return total
 
-    return left(left, left, left), emit
+    return sums(sums, sums), emit
+
+
+def _permute(builder: Any, table: Any, indices: Any) -> Any:
+    """LLVM makes one instruction of this, where the vector fits in a register."""
+    count = table.type.count
+    wrapped, result = builder.and_(indices, table.type([count - 1] * count)), table.type(ir.Undefined)
+    for lane in map(_INT32, range(count)):
+        entry = builder.extract_element(table, builder.extract_element(wrapped, lane))
+        result = builder.insert_element(result, entry, lane)
+    return result
+
+
+def _permute_halves(builder: Any, table: Any, indices: Any) -> Any:
+    """A register holds the eight sums of three integers, and the fourth is added apart."""
+    low, high = (
+        _permute(builder, _lanes(builder, table, range(8)), _lanes(builder, indices, half))
+        for half in (range(8), range(8, LANES))
+    )
+    joined = builder.shuffle_vector(low, high, table.type(list(range(LANES))))
+    return _add_if(builder, joined, indices, 8, _lanes(builder, table, [8] * LANES))
+
+
+def _add_if(builder: Any, total: Any, indices: Any, bit: int, addend: Any) -> Any:
+    zero = total.type(None)
+    is_set = builder.icmp_signed("!=", builder.and_(indices, total.type([bit] * LANES)), zero)
+    return builder.add(total, builder.select(is_set, addend, zero))
+
+
+def _lanes(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(lanes))(list(lanes)))

@@ -7,7 +7,8 @@ starts on a cache line.
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,39 @@ from numpy.typing import NDArray
 
 Arrays = Mapping[str, NDArray[Any]]
 
+
+@dataclass(frozen=True)
+class Streamed:
+    """An array that is made piece by piece as it is written, and is never whole in memory."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    pieces: Iterable[NDArray[Any]]
+
+
+NewArrays = Mapping[str, NDArray[Any] | Streamed]
+
 MAGIC = b"PITVIPER"
 _PREFIX_BYTES = len(MAGIC) + 8
 _ALIGNMENT = 64
 
 
-def encode_arrays(arrays: Arrays) -> Iterator[bytes | memoryview]:
+def encode_arrays(arrays: NewArrays) -> Iterator[bytes | memoryview]:
     header, offset = {}, 0
     for name, array in arrays.items():
         header[name] = (array.dtype.str, array.shape, offset)
-        offset += array.nbytes + -array.nbytes % _ALIGNMENT
+        offset += _size(array) + -_size(array) % _ALIGNMENT
     text = json.dumps(header).encode()
     text += b" " * (-(_PREFIX_BYTES + len(text)) % _ALIGNMENT)
     yield MAGIC + len(text).to_bytes(8, "little") + text
     for array in arrays.values():
-        yield array.ravel().view(np.uint8).data
-        yield bytes(-array.nbytes % _ALIGNMENT)
+        for piece in array.pieces if isinstance(array, Streamed) else [array]:
+            yield piece.ravel().view(np.uint8).data
+        yield bytes(-_size(array) % _ALIGNMENT)
+
+
+def _size(array: NDArray[Any] | Streamed) -> int:
+    return math.prod(array.shape) * array.dtype.itemsize
 
 
 def decode_arrays(content: memoryview) -> Arrays:

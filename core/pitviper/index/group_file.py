@@ -4,30 +4,25 @@ A histogram's file is one column of bytes per bin. Most images hold many of the 
 is the densest inverted list, and the same matrix gives each image's row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.features.kinds import Blocks, Kind
-from pitviper.index.arrays import Arrays
+from pitviper.index.arrays import Arrays, NewArrays
 from pitviper.index.blocks import count_blocks, invert_blocks
 from pitviper.index.counts import TermCounts
-from pitviper.index.rows import padded
+from pitviper.index.rows import padded, row_matrices
 
 
-def row_matrix(kind: Kind, rows: Sequence[bytes]) -> NDArray[np.uint8]:
-    return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), kind.row_bytes)
-
-
-def build_group(kind: Kind, rows: Sequence[bytes]) -> Arrays:
-    if not all(map(kind.is_row, rows)):
-        raise ValueError(f"an extractor gave a row that is not one of {kind}")
-    matrix = row_matrix(kind, rows)
+def build_group(kind: Kind, rows: Iterable[bytes], count: int, counts: TermCounts) -> NewArrays:
+    """`rows` is read several times. There are `count` of them, and `counts` is their `count_terms`."""
     if isinstance(kind, Blocks):
-        return invert_blocks(kind, matrix)._asdict()
-    columns = np.zeros((kind.bins, padded(len(rows))), np.uint8)
-    columns[:, : len(rows)] = matrix.T
+        return invert_blocks(kind, rows, count, counts)
+    columns = np.zeros((kind.bins, padded(count)), np.uint8)
+    for first, matrix in row_matrices(kind, rows):
+        columns[:, first : first + len(matrix)] = matrix.T
     return {"columns": columns}
 
 
@@ -36,8 +31,9 @@ def read_row(kind: Kind, file: Arrays, row: int) -> bytes:
     return values.tobytes()
 
 
-def count_terms(kind: Kind, rows: Sequence[bytes]) -> TermCounts:
-    matrix = row_matrix(kind, rows)
-    counts = count_blocks(kind, matrix) if isinstance(kind, Blocks) else np.count_nonzero(matrix, axis=0)
+def count_terms(kind: Kind, rows: Iterable[bytes]) -> TermCounts:
+    counts = np.zeros(kind.vocabulary_size, np.int64)
+    for _, matrix in row_matrices(kind, rows):
+        counts += count_blocks(kind, matrix) if isinstance(kind, Blocks) else np.count_nonzero(matrix, axis=0)
     terms = np.flatnonzero(counts)
     return TermCounts(terms.astype(np.uint64), counts[terms])

@@ -18,13 +18,14 @@ from pitviper.index.catalog import SourceFile
 from pitviper.index.changes import Changes
 from pitviper.index.extraction import ExtractionPool, content_hash
 from pitviper.index.manifest import FeatureSet, Group
+from pitviper.index.rows import MAX_ROWS
 from pitviper.index.scan import Failure, Scan, describe_skipped
 from pitviper.index.segment import IndexedImage, SegmentBuilder
 from pitviper.index.snapshot import Place, Snapshot
+from pitviper.index.spool import Spool
 from pitviper.index.store import Store, check_name
 from pitviper.index.writer import Writer
 
-SEGMENT_ROWS = 16_384
 _MASS_REMOVAL = 20
 
 
@@ -35,7 +36,7 @@ class IndexOptions:
     features: Sequence[str] = ("viper",)
     processes: int = 1
     allow_mass_removal: bool = False
-    segment_rows: int = SEGMENT_ROWS
+    segment_rows: int = MAX_ROWS
 
 
 @dataclass
@@ -73,7 +74,7 @@ def index_folder(
         )
     scan = Scan(writer.folder)
     try:
-        with store.scratch_file() as spool:
+        with closing(Spool[tuple[bytes, int, int]](store)) as spool:
             changes = Changes(scan, base, spool)
             if not base and not changes.to_read:
                 cause = f": {scan.unreadable[0].reason}" if scan.unreadable else ""

@@ -1,7 +1,12 @@
-"""Row numbers within a segment, and sets of them as bits."""
+"""A segment's rows: their limits, sets of them as bits, and their contents as matrices."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pitviper.features.kinds import Kind
 
 MAX_ROWS = 1 << 16
 """Postings are 16 bits."""
@@ -12,6 +17,18 @@ ROWS_PER_LINE = 512
 
 def padded(rows: int) -> int:
     return rows + -rows % ROWS_PER_LINE
+
+
+def row_matrix(kind: Kind, rows: Sequence[bytes]) -> NDArray[np.uint8]:
+    return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), kind.row_bytes)
+
+
+def row_matrices(kind: Kind, rows: Iterable[bytes]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+    """A line of rows at a time, each with the number of its first row."""
+    remaining, first = iter(rows), 0
+    while line := list(islice(remaining, ROWS_PER_LINE)):
+        yield first, row_matrix(kind, line)
+        first += len(line)
 
 
 def pack_mask(chosen: NDArray[np.bool_]) -> NDArray[np.uint8]:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from pitviper.index.counts import TermCounts
 from pitviper.index.group_file import build_group, count_terms
 from pitviper.index.manifest import FeatureSet, Segment
 from pitviper.index.rows import MAX_ROWS
+from pitviper.index.spool import Spool
 from pitviper.index.store import Store
 
 
@@ -27,23 +29,29 @@ class NewSegment(NamedTuple):
 
 
 class SegmentBuilder:
+    """Only the catalog's entries stay in memory. Rows and thumbnails wait on disk."""
+
     def __init__(self, store: Store, collection: str, feature_set: FeatureSet) -> None:
         self._store, self._collection, self._groups = store, collection, feature_set.groups
-        self._images: list[tuple[Entry, Mapping[str, bytes]]] = []
-        # Thumbnails are several times the size of everything else, so they wait on disk.
-        self._thumbnails = store.scratch_file()
+        self._entries: list[Entry] = []
+        self._rows = {name: Spool[bytes](store) for name in self._groups}
+        self._thumbnails, self._thumbnail_bytes = Spool[bytes](store), 0
 
     def __len__(self) -> int:
-        return len(self._images)
+        return len(self._entries)
 
     def add(self, image: IndexedImage) -> None:
-        """An interrupt leaves the image either added or not, so the segment can still be finished."""
-        start = self._thumbnails.tell()
-        self._thumbnails.write(image.thumbnail)
-        entry = Entry(
-            image.source, image.content_hash, start, len(image.thumbnail), zlib.crc32(image.thumbnail)
+        """After an interrupt in here, the segment can still be finished, with or without this image."""
+        for name, group in self._groups.items():
+            if not group.kind.is_row(image.rows[name]):
+                raise ValueError(f"the extractor of {name} gave a row that is not one of {group.kind}")
+            self._rows[name].append(image.rows[name])
+        jpeg = image.thumbnail
+        self._thumbnails.append(jpeg)
+        self._entries.append(
+            Entry(image.source, image.content_hash, self._thumbnail_bytes, len(jpeg), zlib.crc32(jpeg))
         )
-        self._images.append((entry, image.rows))
+        self._thumbnail_bytes += len(jpeg)
 
     def finish(self) -> NewSegment:
         if not 0 < len(self) <= MAX_ROWS:
@@ -51,15 +59,13 @@ class SegmentBuilder:
         write_arrays = partial(self._store.write_arrays, self._collection)
         files, counts = {}, {}
         for name, group in self._groups.items():
-            rows = [rows[name] for _, rows in self._images]
-            files[name] = write_arrays(name, build_group(group.kind, rows))
-            counts[name] = count_terms(group.kind, rows)
-        with self._thumbnails as spool:
-            spool.seek(0)
-            thumbnails = self._store.write(
-                self._collection, "thumbnails", iter(lambda: spool.read(1 << 20), b"")
-            )
-        entries = [entry for entry, _ in self._images]
-        catalog = write_arrays("catalog", build_catalog(entries))
+            with closing(self._rows[name]) as rows:
+                if len(rows) > len(self):
+                    rows.drop_last()
+                counts[name] = count_terms(group.kind, rows)
+                files[name] = write_arrays(name, build_group(group.kind, rows, len(self), counts[name]))
+        with closing(self._thumbnails):
+            thumbnails = self._store.write(self._collection, "thumbnails", self._thumbnails)
+        catalog = write_arrays("catalog", build_catalog(self._entries))
         segment = Segment(rows=len(self), catalog=catalog, thumbnails=thumbnails, groups=files)
-        return NewSegment(segment, [entry.source.path for entry in entries], counts)
+        return NewSegment(segment, [entry.source.path for entry in self._entries], counts)

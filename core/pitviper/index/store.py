@@ -9,7 +9,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -18,14 +18,15 @@ from typing import IO
 import xxhash
 
 from pitviper.errors import CommitConflict, InvalidRequest, StoreError
-from pitviper.index.arrays import Arrays, decode_arrays, encode_arrays
+from pitviper.index.arrays import Arrays, NewArrays, decode_arrays, encode_arrays
 
 MAX_NAME_BYTES = 200
 _MANIFESTS, _FILES = "manifests", "files"
 _OPEN_FILES = 8192
+_HUGE_PAGE = 2 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class StoredFile:
     name: str
     size: int
@@ -77,7 +78,7 @@ class Store:
         """Store the chunks under a new name that ends in the label."""
         return self.create(self._file(collection, f"{secrets.token_hex(10)}.{label}"), chunks)
 
-    def write_arrays(self, collection: str, label: str, arrays: Arrays) -> StoredFile:
+    def write_arrays(self, collection: str, label: str, arrays: NewArrays) -> StoredFile:
         return self.write(collection, label, encode_arrays(arrays))
 
     def scratch_file(self) -> IO[bytes]:
@@ -99,7 +100,10 @@ class Store:
             size = os.fstat(opened.fileno()).st_size
             if size != file.size:
                 raise StoreError(f"{path} is damaged: it has {size} bytes instead of {file.size}")
-            content = memoryview(mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ))
+            mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+        with suppress(AttributeError, OSError):  # Only some Linux kernels have them for files.
+            mapped.madvise(mmap.MADV_HUGEPAGE)
+        content = memoryview(mapped)
         if xxhash.xxh3_128_hexdigest(content) != file.checksum:
             raise StoreError(f"{path} is damaged: its checksum does not match the manifest")
         return decode_arrays(content)
@@ -112,7 +116,7 @@ class Store:
             self._make_folder(path.parent)
             try:
                 with temporary.open("xb") as file:
-                    for chunk in chunks:
+                    for chunk in _in_huge_pages(chunks):
                         checksum.update(chunk)
                         file.write(chunk)
                     file.flush()
@@ -144,6 +148,20 @@ class Store:
                 return os.listdir(folder)
             except FileNotFoundError:
                 return []
+
+
+def _in_huge_pages(chunks: Iterable[bytes | memoryview]) -> Iterator[memoryview]:
+    """Linux caches a file in pages as large as the writes, and huge ones make scoring faster."""
+    page, used = memoryview(bytearray(_HUGE_PAGE)), 0
+    for chunk in chunks:
+        rest = memoryview(chunk)
+        while rest:
+            taken = min(len(rest), _HUGE_PAGE - used)
+            page[used : used + taken] = rest[:taken]
+            rest, used = rest[taken:], (used + taken) % _HUGE_PAGE
+            if not used:
+                yield page
+    yield page[:used]
 
 
 def _link(temporary: Path, path: Path) -> None:

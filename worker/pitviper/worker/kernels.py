@@ -4,6 +4,8 @@ Dense loops work on whole lines of ROWS_PER_LINE rows. They index without checks
 validates all that they are given.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,26 +13,26 @@ from pitviper.compiled.jit import kernel
 from pitviper.compiled.simd import (
     LANES,
     add_product,
-    add_where,
     load,
+    minimum,
     prefetch,
-    shifted_minimum,
     splat,
     store,
+    subset_sum,
 )
 from pitviper.index.blocks import NO_BITMAP, value_at
 from pitviper.index.rows import ROWS_PER_LINE
 
-_WORDS_PER_LINE = ROWS_PER_LINE // LANES
 _BITMAPS_PER_PASS = 8
 _COLUMNS_PER_PASS = 4
-_LISTS_AHEAD = 8
+_LISTS_AHEAD = 16
+_SUBSETS = np.arange(LANES, dtype=np.int32)
 
 
 @kernel
 def score_blocks(
     directory: NDArray[np.int32],
-    bitmaps: NDArray[np.uint16],
+    bitmaps: NDArray[np.int32],
     postings: NDArray[np.uint16],
     terms: NDArray[np.uint64],
     weights: NDArray[np.int32],
@@ -42,9 +44,11 @@ def score_blocks(
     dense = np.zeros((len(terms) + 2 * _BITMAPS_PER_PASS, 2), np.int32)
     sparse = np.zeros((len(terms) + _LISTS_AHEAD, 3), np.int32)
     dense_count = sparse_count = 0
+    for term in terms:
+        prefetch(directory, 2 * np.int64(term))
     for index in range(len(terms)):
-        term = np.int64(terms[index])
-        bitmap, start, stop = directory[term, 0], directory[term, 1], directory[term + 1, 1]
+        line = np.int64(terms[index])
+        bitmap, start, stop = directory[line, 0], directory[line, 1], directory[line + 1, 1]
         # Written to both lists and kept in one, because a branch here would be mispredicted.
         dense[dense_count, 0], dense[dense_count, 1] = bitmap, weights[index]
         sparse[sparse_count, 0], sparse[sparse_count, 1], sparse[sparse_count, 2] = (
@@ -56,9 +60,11 @@ def score_blocks(
         sparse_count += stop > start
     dense[dense_count] = 0
     scores[first:end] = 0
-    for index in range(0, dense_count, _BITMAPS_PER_PASS):
-        _add_bitmaps(bitmaps, dense, index, first // LANES, end // LANES, scores)
-    is_part = end - first < bitmaps.shape[1] * LANES
+    _add_bitmaps(bitmaps, dense[: dense_count + 2 * _BITMAPS_PER_PASS], first, end, scores)
+    # Short lists cost mostly the wait for their first line, so all those waits overlap.
+    for index in range(sparse_count):
+        prefetch(postings, sparse[index, 0])
+    is_part = end - first < bitmaps.shape[1] * 32
     for index in range(sparse_count):
         upcoming = sparse[index + _LISTS_AHEAD]
         for ahead in range(upcoming[0], upcoming[1] + 31, 32):
@@ -80,36 +86,84 @@ def _seek(postings: NDArray[np.uint16], start: int, stop: int, row: int) -> int:
 
 @kernel
 def _add_bitmaps(
-    bitmaps: NDArray[np.uint16],
-    dense: NDArray[np.int32],
-    at: int,
-    first: int,
-    end: int,
-    scores: NDArray[np.int32],
+    bitmaps: NDArray[np.int32], dense: NDArray[np.int32], first: int, end: int, scores: NDArray[np.int32]
 ) -> None:
-    """Eight terms in one pass over the scores, with a masked addition for each term and 16 rows."""
-    b0, w0 = np.uint64(dense[at, 0]), splat(dense[at, 1])
-    b1, w1 = np.uint64(dense[at + 1, 0]), splat(dense[at + 1, 1])
-    b2, w2 = np.uint64(dense[at + 2, 0]), splat(dense[at + 2, 1])
-    b3, w3 = np.uint64(dense[at + 3, 0]), splat(dense[at + 3, 1])
-    b4, w4 = np.uint64(dense[at + 4, 0]), splat(dense[at + 4, 1])
-    b5, w5 = np.uint64(dense[at + 5, 0]), splat(dense[at + 5, 1])
-    b6, w6 = np.uint64(dense[at + 6, 0]), splat(dense[at + 6, 1])
-    b7, w7 = np.uint64(dense[at + 7, 0]), splat(dense[at + 7, 1])
-    for line in range(first, end, _WORDS_PER_LINE):
-        # The processor cannot guess where the next pass's bitmaps lie.
-        for upcoming in range(_BITMAPS_PER_PASS):
-            prefetch(
-                bitmaps, dense[np.uint64(at + _BITMAPS_PER_PASS + upcoming), 0] * bitmaps.shape[1] + line
+    """Add the terms of `dense`, eight in each pass over the scores.
+
+    Four bitmaps are interleaved into one nibble for each row, which picks the sum of their weights
+    from a table of 16. One look-up takes the place of four masked additions.
+    """
+    words = bitmaps.shape[1]
+    for at in range(0, len(dense) - 2 * _BITMAPS_PER_PASS, _BITMAPS_PER_PASS):
+        now, upcoming = dense[at:], dense[at + _BITMAPS_PER_PASS :]
+        b0, b1, b2, b3 = now[0, 0] * words, now[1, 0] * words, now[2, 0] * words, now[3, 0] * words
+        b4, b5, b6, b7 = now[4, 0] * words, now[5, 0] * words, now[6, 0] * words, now[7, 0] * words
+        low_sums = _sums_of_subsets(now[0, 1], now[1, 1], now[2, 1], now[3, 1])
+        high_sums = _sums_of_subsets(now[4, 1], now[5, 1], now[6, 1], now[7, 1])
+        for row in range(first, end, ROWS_PER_LINE):
+            word = row >> 5
+            # The processor cannot guess where the next pass's bitmaps lie.
+            for bitmap in range(_BITMAPS_PER_PASS):
+                prefetch(bitmaps, upcoming[bitmap, 0] * words + word)
+            l0, l1, l2, l3 = _nibbles(
+                load(bitmaps, b0 + word),
+                load(bitmaps, b1 + word),
+                load(bitmaps, b2 + word),
+                load(bitmaps, b3 + word),
             )
-        for offset in range(_WORDS_PER_LINE):
-            word = np.uint64(line + offset)
-            total = load(scores, (line + offset) * LANES)
-            total = add_where(add_where(total, bitmaps[b0, word], w0), bitmaps[b1, word], w1)
-            total = add_where(add_where(total, bitmaps[b2, word], w2), bitmaps[b3, word], w3)
-            total = add_where(add_where(total, bitmaps[b4, word], w4), bitmaps[b5, word], w5)
-            total = add_where(add_where(total, bitmaps[b6, word], w6), bitmaps[b7, word], w7)
-            store(scores, (line + offset) * LANES, total)
+            h0, h1, h2, h3 = _nibbles(
+                load(bitmaps, b4 + word),
+                load(bitmaps, b5 + word),
+                load(bitmaps, b6 + word),
+                load(bitmaps, b7 + word),
+            )
+            for bit in range(0, 32, 4):
+                r0 = row + bit * LANES
+                r1, r2, r3 = r0 + LANES, r0 + 2 * LANES, r0 + 3 * LANES
+                store(
+                    scores,
+                    r0,
+                    load(scores, r0) + subset_sum(low_sums, l0 >> bit) + subset_sum(high_sums, h0 >> bit),
+                )
+                store(
+                    scores,
+                    r1,
+                    load(scores, r1) + subset_sum(low_sums, l1 >> bit) + subset_sum(high_sums, h1 >> bit),
+                )
+                store(
+                    scores,
+                    r2,
+                    load(scores, r2) + subset_sum(low_sums, l2 >> bit) + subset_sum(high_sums, h2 >> bit),
+                )
+                store(
+                    scores,
+                    r3,
+                    load(scores, r3) + subset_sum(low_sums, l3 >> bit) + subset_sum(high_sums, h3 >> bit),
+                )
+
+
+@kernel
+def _sums_of_subsets(w0: int, w1: int, w2: int, w3: int) -> Any:
+    subset = load(_SUBSETS, 0)
+    total = add_product(splat(np.int32(0)), subset & 1, splat(w0))
+    total = add_product(total, subset >> 1 & 1, splat(w1))
+    total = add_product(total, subset >> 2 & 1, splat(w2))
+    return add_product(total, subset >> 3, splat(w3))
+
+
+@kernel
+def _nibbles(a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any, Any, Any]:
+    """Nibble k of result r holds bit 4k + r of a, b, c and d."""
+    even_ab, odd_ab = _interleave(a, b, 1, 0x55555555)
+    even_cd, odd_cd = _interleave(c, d, 1, 0x55555555)
+    first, third = _interleave(even_ab, even_cd, 2, 0x33333333)
+    second, fourth = _interleave(odd_ab, odd_cd, 2, 0x33333333)
+    return first, second, third, fourth
+
+
+@kernel
+def _interleave(low: Any, high: Any, width: int, evens: int) -> tuple[Any, Any]:
+    return (low & evens) | (high << width & ~evens), (low >> width & evens) | (high & ~evens)
 
 
 @kernel
@@ -154,20 +208,8 @@ def score_histogram(
                 prefetch(columns, bins[np.uint64(at + _COLUMNS_PER_PASS + upcoming), 0] * stride + line)
             for offset in range(0, 64, LANES):
                 row = line + offset
-                total = add_product(load(scores, row), w0, shifted_minimum(load(columns, c0 + row), by, cap0))
-                total = add_product(total, w1, shifted_minimum(load(columns, c1 + row), by, cap1))
-                total = add_product(total, w2, shifted_minimum(load(columns, c2 + row), by, cap2))
-                total = add_product(total, w3, shifted_minimum(load(columns, c3 + row), by, cap3))
+                total = add_product(load(scores, row), w0, minimum(load(columns, c0 + row) << by, cap0))
+                total = add_product(total, w1, minimum(load(columns, c1 + row) << by, cap1))
+                total = add_product(total, w2, minimum(load(columns, c2 + row) << by, cap2))
+                total = add_product(total, w3, minimum(load(columns, c3 + row) << by, cap3))
                 store(scores, row, total)
-
-
-@kernel
-def sum_groups(
-    scores: NDArray[np.int32], multipliers: NDArray[np.int64], first: int, end: int
-) -> NDArray[np.int64]:
-    totals = np.zeros(end - first, np.int64)
-    for group in range(len(multipliers)):
-        of_group, multiplier = scores[group, first:end], multipliers[group]
-        for row in range(len(totals)):
-            totals[row] += multiplier * of_group[row]
-    return totals

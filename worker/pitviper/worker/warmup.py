@@ -1,24 +1,26 @@
 """Compile the kernels, or load them from Numba's cache, before any query has to wait for that."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from pitviper.compiled.simd import LANES, aligned
-from pitviper.features.kinds import Blocks, Histogram
-from pitviper.index.arrays import decode_arrays, encode_arrays
-from pitviper.index.group_file import build_group
-from pitviper.index.rows import padded
-from pitviper.proto.v1.worker_pb2 import BlockMatch, GroupQuery, HistogramMatch
-from pitviper.worker.kernels import sum_groups
-from pitviper.worker.scorers import scorer_for
+from pitviper.index.rows import ROWS_PER_LINE
+from pitviper.worker.kernels import score_blocks, score_histogram
+from pitviper.worker.selection import BestHits
 
 
 def compile_kernels() -> None:
-    scores = aligned(np.zeros(padded(1) + LANES, np.int32))
-    for kind, query in (
-        (Blocks(positions=1, values=1), GroupQuery(blocks=BlockMatch(positions=1, values=1))),
-        (Histogram(bins=1), GroupQuery(histogram=HistogramMatch())),
-    ):
-        # Through the file format, because Numba compiles apart for arrays that are read-only.
-        file = decode_arrays(memoryview(b"".join(encode_arrays(build_group(kind, [b"\0"])))))
-        scorer_for(query).score_range(file, 1, 0, 1, scores)
-    sum_groups(scores.reshape(1, -1), np.ones(1, np.int64), 0, 1)
+    scores = aligned(np.zeros(ROWS_PER_LINE + LANES, np.int32))
+    query = _stored(np.uint64), _stored(np.int32)
+    score_blocks(_stored(np.int32, 2), _stored(np.int32, 2), _stored(np.uint16), *query, 0, 0, scores)
+    score_histogram(_stored(np.uint8, 2), *query, _stored(np.int32), 0, 0, 0, scores)
+    BestHits(1, [1], None).offer(
+        scores.reshape(1, -1), 0, 0, _stored(np.uint16), 0, _stored(np.int64), _stored(np.uint8)
+    )
+
+
+def _stored(dtype: DTypeLike, dimensions: int = 1) -> NDArray[Any]:
+    """Empty, and read-only like the arrays of files and requests: Numba compiles apart for those."""
+    return np.frombuffer(b"", dtype).reshape((0,) * dimensions)

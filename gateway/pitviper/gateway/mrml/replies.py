@@ -9,42 +9,46 @@ from pitviper.gateway.locations import IMAGES, THUMBNAILS, url_prefix
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.options import ALGORITHMS
 from pitviper.gateway.service import Result
+from pitviper.printable import printable
 from pitviper.proto.v1.coordinator_pb2 import Collection
 
 
-def message(session_id: str | None, replies: Iterable[Element]) -> bytes:
+def message(session_id: str | None, replies: Iterable[bytes]) -> bytes:
     root = etree.Element("mrml", {"session-id": session_id} if session_id else {})
-    root.extend(replies)
-    # One client reads by lines, and needs each result on its own.
-    body = etree.tostring(root, encoding="utf-8", pretty_print=True)
-    return b'<?xml version="1.0" encoding="UTF-8"?>\n' + body
+    root.text = "\n"
+    opening = etree.tostring(root, encoding="utf-8").removesuffix(b"</mrml>")
+    return b"".join([b'<?xml version="1.0" encoding="UTF-8"?>\n', opening, *replies, b"</mrml>\n"])
 
 
-def error(cause: str) -> Element:
+def _encode(element: Element) -> bytes:
+    return etree.tostring(element, encoding="utf-8", pretty_print=True)
+
+
+def error(cause: str) -> bytes:
     # XML cannot carry control characters, which a path in a message may hold.
-    return etree.Element("error", message="".join(c if c.isprintable() else ascii(c)[1:-1] for c in cause))
+    return _encode(etree.Element("error", message=printable(cause)))
 
 
-def acknowledgement(session_id: str, names: dict[str, str]) -> Element:
-    return etree.Element("acknowledge-session-op", {"session-id": session_id, **names})
+def acknowledgement(session_id: str, names: dict[str, str]) -> bytes:
+    return _encode(etree.Element("acknowledge-session-op", {"session-id": session_id, **names}))
 
 
-def collection_list(collections: Iterable[Collection]) -> Element:
+def collection_list(collections: Iterable[Collection]) -> bytes:
     listed = etree.Element("collection-list")
     for collection in collections:
         name, images = collection.name, str(collection.images)
         attributes = {"collection-id": name, "collection-name": name, "cui-number-of-images": images}
         _add_paradigms(etree.SubElement(listed, "collection", attributes))
-    return listed
+    return _encode(listed)
 
 
-def algorithm_list(collection: str) -> Element:
+def algorithm_list(collection: str) -> bytes:
     listed = etree.Element("algorithm-list")
     for algorithm, name in ALGORITHMS.items():
         # One client uses the type as the id.
         ids = {"algorithm-id": algorithm, "algorithm-type": algorithm, "collection-id": collection}
         _add_paradigms(etree.SubElement(listed, "algorithm", {**ids, "algorithm-name": name}))
-    return listed
+    return _encode(listed)
 
 
 def _add_paradigms(parent: Element) -> None:
@@ -52,16 +56,15 @@ def _add_paradigms(parent: Element) -> None:
     etree.SubElement(etree.SubElement(parent, "query-paradigm-list"), "query-paradigm", type="inverted-file")
 
 
-def query_result(origin: str, collection: str, results: Sequence[Result]) -> Element:
+def query_result(origin: str, collection: str, results: Sequence[Result]) -> bytes:
+    # Numbers and percent-encoded URLs hold nothing that XML escapes, and a template is five times
+    # as fast as a tree. One client reads by lines, and needs each result on its own.
     images, thumbnails = url_prefix(origin, IMAGES, collection), url_prefix(origin, THUMBNAILS, collection)
-    reply = etree.Element("query-result")
-    listed = etree.SubElement(reply, "query-result-element-list")
-    for path, score in results:
-        quoted = quote_from_bytes(path)
-        attributes = {
-            "calculated-similarity": f"{score:z.6f}",
-            "image-location": images + quoted,
-            "thumbnail-location": thumbnails + quoted,
-        }
-        etree.SubElement(listed, "query-result-element", attributes)
-    return reply
+    lines = [
+        f'<query-result-element calculated-similarity="{score:z.6f}" '
+        f'image-location="{images}{(quoted := quote_from_bytes(path))}" '
+        f'thumbnail-location="{thumbnails}{quoted}"/>\n'
+        for path, score in results
+    ]
+    listed = f"<query-result-element-list>\n{''.join(lines)}</query-result-element-list>"
+    return f"<query-result>{listed}</query-result>\n".encode()

@@ -40,7 +40,7 @@ class _Exchange:
         self._service, self._origin, self._sessions = responder.service, responder.origin, responder.sessions
         self.session_id = session_id
 
-    def run(self, root: Element) -> Iterator[Element]:
+    def run(self, root: Element) -> Iterator[bytes]:
         requests = [request for request in root if request.tag in _HANDLERS]
         if len(requests) > MAX_REQUESTS:
             yield replies.error(f"the message is past the limit of {MAX_REQUESTS} requests")
@@ -51,12 +51,12 @@ class _Exchange:
             except PitviperError as error:
                 yield replies.error(str(error))
 
-    def open_session(self, request: Element) -> Element:
+    def open_session(self, request: Element) -> bytes:
         self.session_id = self._sessions.open()
         names = {name: request.get(name, "") for name in ("session-name", "user-name")}
         return replies.acknowledgement(self.session_id, names)
 
-    def configure_session(self, request: Element) -> Element:
+    def configure_session(self, request: Element) -> bytes:
         session_id = self.session_id or request.get("session-id")
         if not session_id:
             raise InvalidRequest("configure-session needs a session-id: send open-session first")
@@ -75,14 +75,14 @@ class _Exchange:
         self.session_id = session_id
         return replies.acknowledgement(session_id, {})
 
-    def get_collections(self, _: Element) -> Element:
+    def get_collections(self, _: Element) -> bytes:
         return replies.collection_list(self._service.collections())
 
-    def get_algorithms(self, request: Element) -> Element:
+    def get_algorithms(self, request: Element) -> bytes:
         collection = request.get("collection-id") or self._service.default_collection()
         return replies.algorithm_list(self._service.collection(collection).name)
 
-    def query_step(self, request: Element) -> Element:
+    def query_step(self, request: Element) -> bytes:
         session = self._sessions.get(self.session_id) if self.session_id else Session()
         named = request.get("collection-id") or request.get("collection") or session.collection
         collection = named or self._service.default_collection()
@@ -122,7 +122,7 @@ def _algorithm_id(stated: str | None) -> str:
     return stated if stated and stated != "algorithm-default" else _DEFAULTS.algorithm
 
 
-_HANDLERS: dict[object, Callable[[_Exchange, Element], Element]] = {
+_HANDLERS: dict[object, Callable[[_Exchange, Element], bytes]] = {
     "open-session": _Exchange.open_session,
     "configure-session": _Exchange.configure_session,
     "get-collections": _Exchange.get_collections,

@@ -6,8 +6,9 @@ STUBS ?= proto
 .PHONY: run test lint stubs lock bench clean
 
 # `exec`, so that a signal which make passes on reaches the server itself.
+run: export PHOTOS_AS_TYPED := $(value PHOTOS)
 run: $(VENV)/.product
-	@exec $(BIN)/pitviper serve $(if $(PHOTOS),-- "$$PHOTOS",--demo)
+	@exec $(BIN)/pitviper serve $(if $(value PHOTOS),-- "$$PHOTOS_AS_TYPED",--demo)
 
 test: $(VENV)/.development
 	$(BIN)/pytest -q

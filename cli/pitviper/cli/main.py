@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work when it runs, so that `--help` is instant."""
 
+import gc
 import logging
 import os
 import resource
@@ -18,7 +19,15 @@ from pitviper.printable import printable
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-_PATH = click.Path(path_type=Path, readable=False)
+
+class _HomePath(click.Path):
+    """No shell expands the `~` in a variable, or in `make run PHOTOS=~/Pictures` under zsh."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return Path(os.path.expanduser(value))
+
+
+_PATH = _HomePath()
 _PORT = click.IntRange(0, 65535)
 _DEFAULT_STORE = platformdirs.user_data_path("pitviper")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -122,6 +131,7 @@ def worker(store: Path, port: int) -> None:
     from pitviper.worker.server import start_worker
 
     server, port = start_worker(Store(store), port)
+    gc.freeze()  # Collections would otherwise walk all that Numba has loaded, in mid-query.
     print(port, flush=True)
     sys.stdin.buffer.read()
     server.stop(grace=None).wait()
@@ -132,6 +142,8 @@ def main() -> None:
     # Both unwind the stack, which is what stops the child processes.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    # Nothing here uses BLAS, whose threads would spin through each process's start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _allow_many_open_files()
     try:
         pitviper(prog_name="pitviper")

@@ -1,5 +1,6 @@
 """`pitviper serve`: a gateway and a coordinator in this process, and workers in child processes."""
 
+import gc
 import logging
 import os
 import shlex
@@ -63,6 +64,7 @@ def run_serve(
         origin = f"http://{LOOPBACK}:{http.getsockname()[1]}"
         stack.enter_context(serving_http(http, service))
         stack.enter_context(serving_mrml(mrml, Responder(service, origin)))
+        gc.freeze()  # All that is loaded by now stays, and walking it would stall queries.
         with suppress(KeyboardInterrupt):
             _print_welcome(service, root, sample, origin, mrml.getsockname()[1], workers)
             while True:

@@ -17,7 +17,7 @@ def step(*marks, size=5, attributes=""):
 
 def results(reply):
     """[(path, score)]."""
-    assert not errors(reply)
+    assert not errors(reply), errors(reply)
     return [
         (
             unquote_to_bytes(hit.get("image-location").split("/", 5)[5]),

@@ -1,5 +1,6 @@
 """Channels and servers with the options that every role needs, and errors to and from status codes."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -13,6 +14,14 @@ _SIZES = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
 ]
+# A channel may learn that its peer has died only from the next call. Every call is safe to repeat.
+_RETRY_POLICY = {
+    "maxAttempts": 3,
+    "initialBackoff": "0.05s",
+    "maxBackoff": "0.2s",
+    "backoffMultiplier": 2,
+    "retryableStatusCodes": ["UNAVAILABLE"],
+}
 _STATUS_CODES = {
     InvalidRequest: grpc.StatusCode.INVALID_ARGUMENT,
     NotFound: grpc.StatusCode.NOT_FOUND,
@@ -27,6 +36,7 @@ def open_channel(address: str) -> grpc.Channel:
         # By default a restarted peer could go unnoticed for two minutes.
         ("grpc.initial_reconnect_backoff_ms", 100),
         ("grpc.max_reconnect_backoff_ms", 1000),
+        ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY_POLICY}]})),
     ]
     return grpc.insecure_channel(address, _SIZES + options)
 

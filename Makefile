@@ -26,7 +26,7 @@ stubs: $(VENV)/.development
 bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(ARGS)
 
-lock: $(BIN)/python
+lock: $(VENV)/.created
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
 		pyproject.toml --group dev -o requirements.lock
@@ -34,11 +34,12 @@ lock: $(BIN)/python
 clean:
 	find . -name __pycache__ -not -path "./$(VENV)/*" -prune -exec rm -r {} +
 
-$(BIN)/python:
+$(VENV)/.created:
 	@$(PYTHON) -c 'import sys; sys.exit("Pitviper needs Python 3.11 or later: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
+	@touch $@
 
-$(VENV)/.product: pyproject.toml requirements.lock | $(BIN)/python
+$(VENV)/.product: pyproject.toml requirements.lock $(VENV)/.created
 	@echo "Installing Pitviper into $(VENV) ..."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable .
 	@touch $@

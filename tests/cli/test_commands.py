@@ -73,6 +73,7 @@ def test_odd_names_are_examples_and_stay_text_in_the_table(library):
     table = run("search", "scenes", "--store", library / "store", *likes).stdout
     assert table.splitlines()[0].split() == ["rank", "score", "path"]
     assert len(table.splitlines()) == 21
+    assert "9.41\u202fAM.png" in table
     assert r"odd/line\nbreak \x1b[31m.png" in table
 
 
@@ -88,8 +89,10 @@ def test_odd_names_are_examples_and_stay_text_in_the_table(library):
         (["search", "scenes", "--like", __file__], "not a picture"),
         (["search", "scenes", "--like", "scenes"], "Is a directory"),
         (["search", "scenes", "--top", 10_001], "--top cannot be 10001"),
+        (["search", "scenes", "--top", "many"], "'many' is not a valid integer"),
+        (["index", ""], "the path is empty"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_mistake_gets_one_line_and_a_failing_status(library, arguments, cause):
     finished = run(*arguments, "--store", "store", cwd=library)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from contextlib import closing
 
 import numpy as np
@@ -12,6 +13,7 @@ from pitviper.index.extraction import ExtractionPool
 from pitviper.index.indexer import IndexOptions, index_folder
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.scan import Failure, Scan
+from pitviper.index.segment import SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 from pitviper.index.writer import Writer
@@ -24,7 +26,7 @@ def folder(tmp_path):
     return tmp_path / "photos"
 
 
-def index(store, folder, progress=None, **options):
+def index(store, folder, progress=lambda *_: None, **options):
     return index_folder(store, folder, IndexOptions(**options), progress)
 
 
@@ -144,11 +146,45 @@ def test_a_folder_with_no_pictures_makes_no_collection(store, tmp_path):
 def test_an_interrupted_run_keeps_its_work(store, folder):
     def interrupt(done, _):
         if done == 5:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
         index(store, folder, interrupt, segment_rows=3)
     assert counts(index(store, folder)) == (3, 5, 0, 0)
+
+
+def test_interrupts_during_a_commit_wait_for_it(store, folder, monkeypatch):
+    finish = SegmentBuilder.finish
+
+    def impatiently(builder):
+        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
+        return finish(builder)
+
+    monkeypatch.setattr(SegmentBuilder, "finish", impatiently)
+    with pytest.raises(KeyboardInterrupt):
+        index(store, folder)
+    assert Snapshot(store, "photos").manifest.images == 8
+
+
+def test_a_date_centuries_away_is_indexed(store, folder):
+    os.utime(folder / "red/0.jpg", (0, 10_400_000_000))
+    assert counts(index(store, folder)) == (8, 0, 0, 0)
+    assert counts(index(store, folder)) == (0, 8, 0, 0)
+
+
+def test_other_pictures_of_the_same_size_are_not_taken_for_moves(store, tmp_path):
+    save(scene(1), tmp_path / "scans/a.bmp")
+    index(store, tmp_path / "scans")
+    (tmp_path / "scans/a.bmp").unlink()
+    save(scene(2), tmp_path / "scans/b.bmp")
+    with pytest.raises(InvalidRequest, match="--allow-mass-removal"):
+        index(store, tmp_path / "scans")
+
+
+def test_a_collection_is_never_stored_among_the_users_files(folder):
+    with pytest.raises(StoreError, match="holds other files"):
+        index(Store(folder.parent), folder)
 
 
 def test_a_file_that_hangs_its_process_fails_alone(store, folder, monkeypatch):

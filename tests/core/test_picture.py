@@ -4,9 +4,11 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageDraw
 
 from pitviper.errors import UnreadablePicture
+from pitviper.features import picture
 from pitviper.features.picture import decode
 from tests.support.pictures import encoded, scene
 
@@ -50,7 +52,10 @@ def test_damaged_metadata_does_not_cost_the_picture():
     assert difference(encoded(ORIGINAL, "PNG", exif=b"Exif\0\0not a TIFF header")) < 3
 
 
-@pytest.mark.parametrize(("dtype", "white"), [("<u2", 65535), (">u2", 65535), ("<u2", 4095), ("f4", 1.0)])
+@pytest.mark.parametrize(
+    ("dtype", "white"),
+    [("<u2", 65535), (">u2", 65535), ("<u2", 4095), ("<u2", 1023), ("<u2", 16383), ("f4", 1.0)],
+)
 def test_deep_greys_match_their_eight_bit_twin(dtype, white):
     grey = ORIGINAL.convert("L")
     deep = Image.fromarray((np.asarray(grey) / 255 * white).astype(dtype))
@@ -71,11 +76,40 @@ def test_an_embedded_profile_is_applied():
     assert difference(encoded(stored, icc_profile=red_and_blue_swapped)) < 1
 
 
+def test_one_overshooting_float_does_not_darken_the_rest():
+    grey = ORIGINAL.convert("L")
+    levels = np.asarray(grey, np.float32) / 255
+    levels[:3, :3] = 1.2
+    assert difference(encoded(Image.fromarray(levels), "TIFF"), grey) < 1
+
+
+def test_a_deep_tiff_in_which_zero_is_white_is_not_a_negative():
+    grey, file = ORIGINAL.convert("L"), io.BytesIO()
+    tifffile.imwrite(file, 65535 - np.asarray(grey, np.uint16) * 257, photometric="miniswhite")
+    assert difference(file.getvalue(), grey) < 1
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "1", "CMYK", "LAB", "F"])
+def test_reading_in_strips_changes_nothing(mode, monkeypatch):
+    content = encoded(scene(1, size=(1100, 1601)).convert(mode), "TIFF")
+    whole = decoded(content).planes
+    monkeypatch.setattr(picture, "STRIP_PIXELS", 100_000)
+    np.testing.assert_array_equal(decoded(content).planes, whole)
+
+
+def test_a_panorama_keeps_its_vertical_detail():
+    stripes = np.repeat(np.arange(512) // 8 % 2 * 255, 6144).reshape(512, 6144).astype(np.uint8)
+    panorama = decoded(encoded(Image.fromarray(stripes)))
+    assert panorama.planes.std() > 100
+    assert Image.open(io.BytesIO(panorama.thumbnail())).size == (256, 21)
+
+
+@pytest.mark.parametrize("format", ["PNG", "AVIF"])
 @pytest.mark.parametrize("ink", ["black", "white"])
-def test_a_logo_on_transparency_stays_visible(ink):
+def test_a_logo_on_transparency_stays_visible(ink, format):
     logo = Image.new("RGBA", (200, 200), (0, 0, 0, 0))
     ImageDraw.Draw(logo).ellipse((50, 50, 150, 150), fill=ink)
-    planes = decoded(encoded(logo)).planes.astype(int)
+    planes = decoded(encoded(logo, format)).planes.astype(int)
     assert abs(planes[0, 128, 128] - planes[0, 0, 0]) > 150
 
 

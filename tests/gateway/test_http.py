@@ -41,6 +41,7 @@ def test_an_unchanged_thumbnail_is_not_sent_again(server):
         "/images/scenes/../Other%20%26%20more/red/0.jpg",
         "/images/%2e%2e/scenes/red/0.jpg",
         "/thumbnails/scenes",
+        "/elsewhere",
     ],
 )
 def test_only_indexed_images_are_served(server, target):

@@ -1,3 +1,4 @@
+import base64
 import socket
 from contextlib import contextmanager
 
@@ -5,11 +6,13 @@ import pytest
 from lxml import etree
 
 from pitviper.errors import NotFound
+from pitviper.gateway import service
 from pitviper.gateway.listening import listen
 from pitviper.gateway.mrml.requests import Responder
 from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.sessions import Sessions
+from pitviper.index.store import Store
 from tests.support import corpus
 from tests.support.mrml import errors, results, step
 from tests.support.processes import exchange, wait_for
@@ -49,6 +52,14 @@ def test_connections_past_the_limit_are_refused_until_one_ends(store):
 def test_a_message_of_too_many_requests_is_refused(store):
     with gateway(store) as port:
         assert b"limit of 100 requests" in exchange(port, b"<mrml>" + b"<open-session/>" * 101 + b"</mrml>")
+
+
+def test_uploads_past_the_pixel_limit_are_refused(library, monkeypatch):
+    monkeypatch.setattr(service, "MAX_UPLOADED_PIXELS", 100_000)
+    upload = "data:;base64," + base64.b64encode((library / "scenes/red/0.jpg").read_bytes()).decode()
+    with gateway(Store(library / "store")) as port:
+        assert b"error" not in exchange(port, f"<mrml>{step(upload)}</mrml>".encode())
+        assert b"limit of 100,000 pixels" in exchange(port, f"<mrml>{step(upload, upload)}</mrml>".encode())
 
 
 def test_the_session_unused_for_longest_gives_way():

@@ -162,10 +162,12 @@ def test_an_outside_url_is_never_opened(server, library):
         (step(*[url("red/0.jpg")] * 1001), "limit of 1,000"),
         (step("data:image/png;base64,AAAA"), "not a picture"),
         (step("data:image/png;base64,A"), "base64"),
+        (step("data:,%89PNG"), "must be base64"),
+        (step(url(" " * 6000)), "limit of 16,384"),
         ('<get-algorithms collection-id="absent"/>', "unknown collection"),
         ("<configure-session/>", "needs a session-id"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_bad_request_gets_its_cause_and_the_next_still_runs(server, request_element, cause):
     failed, following = server.ask(f"<mrml>{request_element}<get-collections/></mrml>")

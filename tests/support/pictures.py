@@ -14,6 +14,7 @@ ODD_NAMES = [
     b"quote\"s 'and' <tag>.png",
     b"line\nbreak \x1b[31m.png",
     "émoji \U0001f40d.png".encode(),
+    "9.41\u202fAM.png".encode(),
     b"literal%20percent.png",
     # macOS refuses names that are not UTF-8.
     *([] if sys.platform == "darwin" else [b"latin-1 \xe9\xff.png"]),

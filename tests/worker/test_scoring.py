@@ -10,7 +10,7 @@ from pitviper.index.catalog import image_ids
 from pitviper.index.rows import MAX_ROWS, pack_mask
 from pitviper.index.store import Store
 from pitviper.proto.hits import decode_hits
-from pitviper.proto.v1.worker_pb2 import File, GroupQuery, Rank, ScoreRequest, Unit
+from pitviper.proto.v1.worker_pb2 import BlockMatch, File, GroupQuery, Rank, ScoreRequest, Unit
 from pitviper.worker.scoring import score
 from tests.support import corpus
 from tests.support.corpus import KINDS, NAME
@@ -137,6 +137,7 @@ def test_pages_hold_each_tied_image_once(shard):
         lambda r: setattr(r.groups[0], "weights", r.groups[0].weights[:-4]),
         lambda r: setattr(r.groups[0], "weights", b"odd"),
         lambda r: setattr(r.groups[2].histogram, "caps", b""),
+        lambda r: r.groups[1].blocks.MergeFrom(BlockMatch(positions=10, values=13)),
         lambda r: r.groups[0].ClearField("kind"),
     ],
 )

@@ -8,8 +8,6 @@ from PIL import Image, ImageOps
 
 from pitviper.index.store import Store
 
-DEMO_NAME = "demo"
-
 # Only these are inside the package: scikit-image downloads its other samples.
 _PICTURES = (
     "astronaut.png brick.png camera.png cell.png chelsea.png coffee.png coins.png grass.png gravel.png "
@@ -27,7 +25,7 @@ _VIEWS = {
 
 
 def write_demo_pictures(store: Store) -> Path:
-    """A subfolder of views for each picture. Their folder is hidden, so it is not a collection."""
+    """A subfolder of views for each picture. The folder is hidden, and gives the name `demo`."""
     folder = store.root / ".demo"
     for name in _PICTURES.split():
         wanted = {view: folder / Path(name).stem / f"{view}.jpg" for view in _VIEWS}

@@ -25,7 +25,7 @@ def run_index(
     name: str | None,
     features: str,
     processes: int,
-    allow_mass_removal: bool = False,
+    allow_mass_removal: bool,
     as_json: bool = False,
 ) -> str:
     """Returns the collection's name."""

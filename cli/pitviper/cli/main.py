@@ -24,6 +24,8 @@ class _HomePath(click.Path):
     """No shell expands the `~` in a variable, or in `make run PHOTOS=~/Pictures` under zsh."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("the path is empty", param, ctx)
         return Path(os.path.expanduser(value))
 
 
@@ -42,6 +44,7 @@ _store = _option("--store", type=_PATH, default=_DEFAULT_STORE, help="The folder
 _json = _option("--json", "as_json", is_flag=True, help="Print JSON.")
 _name = _option("--name", metavar="NAME", help="The collection's name.  [default: the folder's]")
 _features = _option("--features", metavar="LIST", default="viper", help="The features to extract.")
+_mass_removal = _option("--allow-mass-removal", is_flag=True, help="Go on although most files are gone.")
 _processes = _option(
     "--processes", type=click.IntRange(1), default=_CORES, help="Processes that read pictures."
 )
@@ -61,7 +64,7 @@ def pitviper() -> None:
 @_name
 @_features
 @_processes
-@_option("--allow-mass-removal", is_flag=True, help="Go on although most indexed files are gone.")
+@_mass_removal
 @_store
 @_json
 def index(folder: Path, store: Path, as_json: bool, **options: Any) -> None:
@@ -77,6 +80,7 @@ def index(folder: Path, store: Path, as_json: bool, **options: Any) -> None:
 @_name
 @_features
 @_processes
+@_mass_removal
 @_option("--workers", type=click.IntRange(1), default=min(_CORES, 4), help="Processes that score queries.")
 @_option("--mrml-port", type=_PORT, default=12789, help="0 takes any free port.")
 @_option("--http-port", type=_PORT, default=8080, help="0 takes any free port.")
@@ -139,15 +143,22 @@ def worker(store: Path, port: int) -> None:
 
 def main() -> None:
     logging.basicConfig(format="pitviper: %(message)s")
-    # Both unwind the stack, which is what stops the child processes.
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    # These unwind the stack, which saves work and stops the children. `nohup` keeps its effect.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    for stop in (signal.SIGINT, signal.SIGTERM, *hang_up):
         signal.signal(stop, signal.default_int_handler)
     # Nothing here uses BLAS, whose threads would spin through each process's start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _allow_many_open_files()
     try:
-        pitviper(prog_name="pitviper")
-    except PitviperError as error:
+        pitviper(prog_name="pitviper", standalone_mode=False)
+    except click.Abort:
+        sys.exit(128 + signal.SIGINT)
+    except click.exceptions.NoArgsIsHelpError as error:
+        print(error.format_message())
+    except click.UsageError as error:
+        sys.exit(f"pitviper: {printable(error.format_message())}")
+    except (PitviperError, OSError) as error:
         sys.exit(f"pitviper: {printable(str(error))}")
 
 

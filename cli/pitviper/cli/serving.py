@@ -9,11 +9,12 @@ import signal
 import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import click
 
-from pitviper.cli.demo import DEMO_NAME, write_demo_pictures
+from pitviper.cli.demo import write_demo_pictures
 from pitviper.cli.indexing import run_index
 from pitviper.cli.terminal import counted
 from pitviper.cli.workers import WorkerProcess
@@ -40,11 +41,10 @@ def run_serve(
     *,
     demo: bool,
     name: str | None,
-    features: str,
-    processes: int,
     workers: int,
     mrml_port: int,
     http_port: int,
+    **indexing: Any,
 ) -> None:
     store = Store(root)
     with ExitStack() as stack:
@@ -52,9 +52,9 @@ def run_serve(
         mrml = stack.enter_context(listen(mrml_port, "--mrml-port"))
         http = stack.enter_context(listen(http_port, "--http-port"))
         if demo:
-            folder, name = write_demo_pictures(store), name or DEMO_NAME
+            folder = write_demo_pictures(store)
         if folder:
-            name = run_index(root, folder, name=name, features=features, processes=processes)
+            name = run_index(root, folder, name=name, **indexing)
         children = [stack.enter_context(closing(WorkerProcess(root))) for _ in range(workers)]
         remotes = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
         service = SearchService(Coordinator(store, remotes), name and printable(name))
@@ -76,8 +76,11 @@ def _warm_up(service: SearchService) -> Indexed | None:
     samples = []
     for collection in service.collections():
         try:
-            for path, _ in service.search(collection.name, [], SearchOptions(top=1)):
-                image = Indexed(collection.name, path)
+            if paths := [path for path, _ in service.search(collection.name, [], SearchOptions())]:
+                # A name that is shown with escapes could not be pasted.
+                image = Indexed(
+                    collection.name, min(paths, key=lambda path: printable(path) != os.fsdecode(path))
+                )
                 service.search(collection.name, [Example(image)], SearchOptions(top=1))
                 samples.append(image)
         except PitviperError as error:

@@ -5,19 +5,20 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import IO, Any, TypeVar, cast
 
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageStat, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageChops, ImageCms, UnidentifiedImageError
 
 from pitviper.errors import UnreadablePicture
 from pitviper.features.formats import DECODERS
 
 SIDE = 256
 MAX_PIXELS = 500_000_000
+STRIP_PIXELS = 16_000_000
 
 _RESAMPLE = Image.Resampling.BILINEAR
 _WHITE, _DARK_GREY = (255, 255, 255), (64, 64, 64)
@@ -43,10 +44,11 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 @dataclass(frozen=True)
 class Picture:
-    """What extractors see. `image` is RGB, in its own proportions and under 4 * SIDE on each side."""
+    """What extractors see. `image` is RGB, under 4 * SIDE each way, and may be out of proportion."""
 
     image: Image.Image
-    aspect: float
+    size: tuple[int, int]
+    """Of the original, upright."""
     _measures: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
@@ -68,10 +70,10 @@ class Picture:
     def thumbnail(self) -> bytes:
         """A JPEG of at most SIDE pixels on its longer side."""
         small = self.image
-        if max(small.size) > SIDE:
+        if (longer := max(self.size)) > SIDE:
             # The square already has the right length on one side, which halves the resampling.
-            size = (SIDE * min(1, self.aspect), SIDE / max(1, self.aspect))
-            small = self._squashed.resize((max(1, round(size[0])), max(1, round(size[1]))), _RESAMPLE)
+            width, height = (max(1, round(SIDE * side / longer)) for side in self.size)
+            small = self._squashed.resize((width, height), _RESAMPLE)
         encoded = io.BytesIO()
         # Pillow would otherwise copy the original's comment.
         small.save(encoded, "JPEG", quality=80, comment=b"")
@@ -82,20 +84,19 @@ def decode(file: IO[bytes]) -> Picture:
     """The first frame of a picture file. Raises UnreadablePicture with the reason."""
     try:
         image = Image.open(file, formats=DECODERS)
-        if image.width * image.height > MAX_PIXELS:
-            raise UnreadablePicture(
-                f"{image.width} x {image.height} pixels is past the limit of {MAX_PIXELS:,}"
-            )
+        width, height = image.size
+        if width * height > MAX_PIXELS:
+            raise UnreadablePicture(f"{width} x {height} pixels is past the limit of {MAX_PIXELS:,}")
         image.draft(None, (SIDE, SIDE))
         image.load()
-        small = _reduce(_to_eight_bits(image))
+        small = _shrink(image)
         rgb = _to_srgb(small, image.info.get("icc_profile"))
         if small.has_transparency_data:
             rgb = _flatten(rgb, small.getchannel("A"))
-        aspect, orientation = image.width / image.height, _orientation(image)
+        orientation = _orientation(image)
         if orientation in _TURNS:
             rgb = rgb.transpose(_TURNS[orientation])
-        return Picture(rgb, 1 / aspect if orientation in _SIDEWAYS else aspect)
+        return Picture(rgb, (height, width) if orientation in _SIDEWAYS else (width, height))
     except UnreadablePicture:
         raise
     except UnidentifiedImageError:
@@ -111,10 +112,22 @@ def _orientation(image: Image.Image) -> object:
     return None
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """The image in a mode that can be resampled and keeps its transparency as a band."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        return _deep_grey_to_bytes(image)
+def _shrink(image: Image.Image) -> Image.Image:
+    """In 8 bits, and under 4 * SIDE each way. A large one goes in strips, so it is never copied whole."""
+    is_deep_grey = image.mode == "F" or image.mode.startswith("I")
+    convert = _deep_grey_converter(image) if is_deep_grey else _to_bands
+    across, down = (max(1, side // (2 * SIDE)) for side in image.size)
+    rows = max(1, STRIP_PIXELS // image.width // down) * down
+    if rows >= image.height:
+        return convert(image).reduce((across, down))
+    boxes = ((0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows))
+    strips = [convert(image.crop(box)).reduce((across, down)) for box in boxes]
+    size = strips[0].width, sum(strip.height for strip in strips)
+    return Image.frombytes(strips[0].mode, size, b"".join(strip.tobytes() for strip in strips))
+
+
+def _to_bands(image: Image.Image) -> Image.Image:
+    """The image in a mode that can be resampled, with any transparency as a band."""
     grey = image.mode in ("1", "L", "LA")
     if image.has_transparency_data:
         return image.convert("LA" if grey else "RGBA")
@@ -123,19 +136,23 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     return image.convert("L" if grey else "RGB")
 
 
-def _deep_grey_to_bytes(image: Image.Image) -> Image.Image:
-    # Pillow's conversion clips these to white. Files rarely say how many of their bits are in
-    # use, so white is the least of the usual full scales that holds the brightest pixel.
-    step = max(1, min(image.size) // (4 * SIDE))
-    levels = np.nan_to_num(np.asarray(image)[::step, ::step].astype(np.float32), posinf=0, neginf=0)
-    brightest = float(levels.max())
-    white = next((scale for scale in (1, 255, 4095, 65535) if brightest <= scale), brightest)
-    return Image.fromarray(np.rint(levels.clip(0) * (255 / white)).astype(np.uint8))
+def _deep_grey_converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
+    # Pillow's conversion clips these to white. Files rarely say how many of their bits are in use,
+    # so white is the usual full scale next above the brightest level. Floats may overshoot theirs.
+    def levels(part: Image.Image) -> NDArray[np.float32]:
+        return np.nan_to_num(np.asarray(part, np.float32), posinf=0, neginf=0)
 
+    sample = levels(image.resize((SIDE, SIDE), Image.Resampling.NEAREST))
+    brightest = float(np.percentile(sample, 99.9 if image.mode == "F" else 100))
+    scales = (2**bits - 1 for bits in (8, 10, 12, 14, 16))
+    white = next((scale for scale in scales if scale // 4 < brightest <= scale), max(brightest, 1))
+    zero_is_white = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
 
-def _reduce(image: Image.Image) -> Image.Image:
-    factor = max(image.size) // (2 * SIDE)
-    return image.reduce(factor) if factor > 1 else image
+    def convert(part: Image.Image) -> Image.Image:
+        greys = np.rint(levels(part).clip(0, white) * (255 / white)).astype(np.uint8)
+        return Image.fromarray(255 - greys if zero_is_white else greys)
+
+    return convert
 
 
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
@@ -156,7 +173,8 @@ def _srgb_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | N
 
 
 def _flatten(rgb: Image.Image, alpha: Image.Image) -> Image.Image:
-    visible = ImageStat.Stat(rgb, alpha)
-    # White artwork would vanish on white.
-    is_white = visible.count[0] > 0 and min(darkest for darkest, _ in visible.extrema) >= 224
+    # White artwork would vanish on white. Compression may have darkened a few of its pixels.
+    darkest = reduce(ImageChops.darker, rgb.split())
+    levels = darkest.histogram(mask=alpha.point([0] * 128 + [255] * 128))
+    is_white = 50 * sum(levels[:216]) < sum(levels)
     return Image.composite(rgb, Image.new("RGB", rgb.size, _DARK_GREY if is_white else _WHITE), alpha)

@@ -56,6 +56,7 @@ def invert_blocks(kind: Blocks, rows: Iterable[bytes], count: int, counts: TermC
 
     matrices = (matrix for _, matrix in row_matrices(kind, rows))
     return {
+        "kind": np.array([kind.positions, kind.values], np.int64),
         "rows": Streamed(np.dtype(np.uint8), (count, kind.row_bytes), matrices),
         "directory": np.stack([numbers, postings_before], axis=1).astype(np.int32),
         "bitmaps": Streamed(np.dtype(np.int32), (int(bitmaps_before[-1]), words), bitmap_bands()),

@@ -101,6 +101,8 @@ class ExtractionPool:
             # Forking is unsafe in a process that has threads, as one that uses gRPC does.
             context = multiprocessing.get_context("spawn")
             self._executor = ProcessPoolExecutor(self._processes, context, _prepare_process)
+        # Ctrl-C reaches the whole process group. Children inherit this mask, so only the parent hears it.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return self._executor.submit(
                 _extract_batch, self._folder, batch, self._features, SECONDS_PER_FILE
@@ -109,11 +111,11 @@ class ExtractionPool:
             failed: Future[list[Outcome]] = Future()
             failed.set_exception(error)
             return failed
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _prepare_process() -> None:
-    # Ctrl-C reaches the whole process group, and the parent decides what stops.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # C decoders print complaints that would tear the progress bar. Their errors are reported.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -4,29 +4,29 @@ Each full segment is committed as it is finished, and so is the one in hand at a
 the next run resumes. Images whose files are gone leave the collection last.
 """
 
+import logging
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import compress
+from dataclasses import dataclass
 from pathlib import Path
 
 from pitviper.errors import InvalidRequest, NotFound, StoreError
 from pitviper.features.groups import groups_of
-from pitviper.index.catalog import SourceFile
 from pitviper.index.changes import Changes
-from pitviper.index.extraction import ExtractionPool, content_hash
+from pitviper.index.extraction import ExtractionPool
+from pitviper.index.interrupts import Interrupts
 from pitviper.index.manifest import FeatureSet, Group
 from pitviper.index.rows import MAX_ROWS
 from pitviper.index.scan import Failure, Scan, describe_skipped
 from pitviper.index.segment import IndexedImage, SegmentBuilder
-from pitviper.index.snapshot import Place, Snapshot
-from pitviper.index.spool import Spool
-from pitviper.index.store import Store, check_name
+from pitviper.index.snapshot import Snapshot
+from pitviper.index.store import Store
 from pitviper.index.writer import Writer
 
 _MASS_REMOVAL = 20
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,16 @@ class IndexOptions:
     segment_rows: int = MAX_ROWS
 
 
-@dataclass
+@dataclass(frozen=True)
 class IndexReport:
     collection: str
-    added: int = 0
+    added: int
     """New files, and files whose content has changed."""
-    unchanged: int = 0
-    moved: int = 0
-    removed: int = 0
-    failed: list[Failure] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
+    unchanged: int
+    moved: int
+    removed: int
+    failed: list[Failure]
+    skipped: Counter[str]
 
 
 Progress = Callable[[int, int], None]
@@ -56,7 +56,7 @@ Progress = Callable[[int, int], None]
 
 
 def index_folder(
-    store: Store, folder: Path, options: IndexOptions, progress: Progress | None = None
+    store: Store, folder: Path, options: IndexOptions, progress: Progress = lambda *_: None
 ) -> IndexReport:
     if not os.path.isdir(folder):
         raise NotFound(
@@ -64,7 +64,8 @@ def index_folder(
         )
     names = tuple(dict.fromkeys(options.features))
     groups = {group.name: Group(version=group.version, kind=group.kind) for group in groups_of(names)}
-    collection = check_name(options.name or Path(os.path.abspath(folder)).name.lstrip("."))
+    collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
+    store.check_room_for(collection)
     writer = Writer(store, collection, os.fsencode(folder.resolve()), FeatureSet(names=names, groups=groups))
     base = writer.latest()
     if base and base.manifest.folder != writer.folder and not options.name:
@@ -74,124 +75,89 @@ def index_folder(
         )
     scan = Scan(writer.folder)
     try:
-        with closing(Spool[tuple[bytes, int, int]](store)) as spool:
-            changes = Changes(scan, base, spool)
-            if not base and not changes.to_read:
+        with closing(Changes(store, scan, base)) as changes:
+            if base and not options.allow_mass_removal:
+                _refuse_mass_removal(base, len(changes.gone))
+            if not base and not changes:
                 cause = f": {scan.unreadable[0].reason}" if scan.unreadable else ""
                 cause += f"; skipped {describe_skipped(scan.skipped)}" if scan.skipped else ""
                 raise NotFound(f"found no pictures in {folder}{cause}")
-            report = _Run(writer, base, changes, options, progress).apply()
+            run = _Run(writer, options, lambda done: progress(done, len(changes)))
+            run.apply(changes, base)
     except OSError as error:
         raise StoreError(f"cannot write to {store.root}: {error.strerror}") from error
-    report.failed = sorted(report.failed + scan.unreadable)
-    report.skipped = scan.skipped
-    return report
+    failed = sorted(run.failed + scan.unreadable)
+    return IndexReport(
+        collection, run.added, changes.unchanged, changes.moved, len(changes.gone), failed, scan.skipped
+    )
+
+
+def _refuse_mass_removal(base: Snapshot, gone: int) -> None:
+    held = base.manifest.images
+    if 0 < gone == held or gone > max(_MASS_REMOVAL, held / 2):
+        raise InvalidRequest(
+            f"{gone:,} of the {held:,} images of {base.collection!r} are gone from its folder, "
+            "so nothing was changed: reconnect the drive, or pass --allow-mass-removal"
+        )
 
 
 class _Run:
-    def __init__(
-        self,
-        writer: Writer,
-        base: Snapshot | None,
-        changes: Changes,
-        options: IndexOptions,
-        progress: Progress | None,
-    ) -> None:
-        self._writer, self._base, self._changes, self._options = writer, base, changes, options
-        self._progress = progress
-        self._report = IndexReport(writer.collection, unchanged=changes.unchanged)
+    def __init__(self, writer: Writer, options: IndexOptions, progress: Callable[[int], None]) -> None:
+        self.added = 0
+        self.failed: list[Failure] = []
+        self._writer, self._options, self._progress = writer, options, progress
+        self._interrupts = Interrupts()
         self._builder: SegmentBuilder | None = None
-        self._moved_from: list[bytes] = []
-        # By size, so that only a file that could be one of them is read to find out.
-        self._missing: dict[int, dict[bytes, list[Place]]] = defaultdict(lambda: defaultdict(list))
-        for place in changes.missing:
-            assert base
-            entry = base.catalogs[place.segment].entry(place.row)
-            self._missing[entry.source.size][entry.content_hash].append(place)
+        self._to_remove: list[bytes] = []
+        self._done = 0
 
-    def apply(self) -> IndexReport:
-        self._refuse_mass_removal()
-        try:
-            with closing(self._outcomes()) as outcomes:
-                for done, outcome in enumerate(outcomes, 1):
-                    self._take(outcome)
-                    if self._progress:
-                        self._progress(done, self._changes.to_read)
-        except KeyboardInterrupt:
-            self._commit()
-            raise
-        gone: list[bytes] = []
-        if self._base:
-            places = (
-                place for by_hash in self._missing.values() for same in by_hash.values() for place in same
-            )
-            gone = [self._base.path(place) for place in places]
-        self._report.removed = len(gone)
-        self._commit(gone)
-        return self._report
+    def apply(self, changes: Changes, base: Snapshot | None) -> None:
+        with self._interrupts:
+            try:
+                if base:
+                    self._copy_known(changes, base)
+                self._extract_new(changes)
+                with self._interrupts.held():
+                    self._to_remove += changes.gone
+                    self._commit(even_if_empty=bool(base and base.manifest.folder != self._writer.folder))
+            except KeyboardInterrupt:
+                if self._builder:
+                    _log.warning("saving the %s images in hand", f"{len(self._builder):,}")
+                    self._commit()
+                raise
 
-    def _refuse_mass_removal(self) -> None:
-        changes = self._changes
-        if not self._base or not changes.missing or self._options.allow_mass_removal:
-            return
-        gone = len(changes.missing) - sum(source.size in self._missing for source in changes.sources())
-        held = self._base.manifest.images
-        if gone == held or gone > max(_MASS_REMOVAL, held / 2):
-            raise InvalidRequest(
-                f"{gone:,} of the {held:,} images of {self._writer.collection!r} are gone from its folder, "
-                "so nothing was changed: reconnect the drive, or pass --allow-mass-removal"
-            )
+    def _copy_known(self, changes: Changes, base: Snapshot) -> None:
+        for source, place in changes.known():
+            entry = base.entry(place)
+            rows = {group: base.row(group, place) for group in self._writer.feature_set.groups}
+            image = IndexedImage(source, entry.content_hash, rows, base.thumbnail(place))
+            with self._interrupts.held():
+                self._to_remove.append(entry.source.path)
+                self._take(image)
 
-    def _outcomes(self) -> Generator[IndexedImage | Failure]:
-        needs_extraction = bytearray()
-        for source in self._changes.sources():
-            known = self._reuse(self._base, source) if self._base else None
-            needs_extraction.append(known is None)
-            if known:
-                yield known
+    def _extract_new(self, changes: Changes) -> None:
         pool = ExtractionPool(self._writer.folder, self._writer.feature_set.names, self._options.processes)
         with closing(pool):
-            for outcome in pool.extract(compress(self._changes.sources(), needs_extraction)):
-                self._report.added += isinstance(outcome, IndexedImage)
-                yield outcome
-
-    def _reuse(self, base: Snapshot, source: SourceFile) -> IndexedImage | None:
-        """The stored features of a file that was only moved or touched."""
-        (place,) = base.locate([source.path])
-        entry = base.catalogs[place.segment].entry(place.row) if place else None
-        if source.size not in self._missing and not (entry and entry.source.size == source.size):
-            return None
-        try:
-            with open(os.path.join(self._writer.folder, source.path), "rb") as file:
-                digest = content_hash(file)
-        except OSError:
-            return None  # Extraction meets the same error, and reports it.
-        if place and entry and entry.content_hash == digest:
-            self._report.unchanged += 1
-        elif same := self._missing.get(source.size, {}).get(digest):
-            place = same.pop()
-            self._moved_from.append(base.path(place))
-            self._report.moved += 1
-        else:
-            return None
-        rows = {group: base.row(group, place) for group in self._writer.feature_set.groups}
-        return IndexedImage(source, digest, rows, base.thumbnail(place))
+            for outcome in pool.extract(changes.new()):
+                with self._interrupts.held():
+                    self.added += isinstance(outcome, IndexedImage)
+                    self._take(outcome)
 
     def _take(self, outcome: IndexedImage | Failure) -> None:
         if isinstance(outcome, Failure):
-            self._report.failed.append(outcome)
-            return
-        if self._builder is None:
-            self._builder = SegmentBuilder(
-                self._writer.store, self._writer.collection, self._writer.feature_set
-            )
-        self._builder.add(outcome)
-        if len(self._builder) == self._options.segment_rows:
-            self._commit()
+            self.failed.append(outcome)
+        else:
+            if self._builder is None:
+                self._builder = SegmentBuilder(
+                    self._writer.store, self._writer.collection, self._writer.feature_set
+                )
+            self._builder.add(outcome)
+            if len(self._builder) == self._options.segment_rows:
+                self._commit()
+        self._done += 1
+        self._progress(self._done)
 
-    def _commit(self, gone: Sequence[bytes] = ()) -> None:
-        builder, self._builder = self._builder, None
-        moved_from, self._moved_from = self._moved_from, []
-        relocated = self._base and self._base.manifest.folder != self._writer.folder
-        if builder or gone or relocated:
-            self._writer.commit(builder.finish() if builder else None, [*moved_from, *gone])
+    def _commit(self, *, even_if_empty: bool = False) -> None:
+        if self._builder or self._to_remove or even_if_empty:
+            self._writer.commit(self._builder.finish() if self._builder else None, self._to_remove)
+            self._builder, self._to_remove = None, []

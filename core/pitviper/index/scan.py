@@ -57,7 +57,8 @@ class Scan:
         else:
             try:
                 status = entry.stat()
-                return SourceFile(path, status.st_size, status.st_mtime_ns)
+                # Wrapped into 64 bits, which dates such as Windows' 1601 do not fit.
+                return SourceFile(path, status.st_size, (status.st_mtime_ns + 2**63) % 2**64 - 2**63)
             except OSError as error:
                 self.unreadable.append(Failure(path, str(error.strerror)))
         return None

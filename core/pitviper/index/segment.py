@@ -41,7 +41,6 @@ class SegmentBuilder:
         return len(self._entries)
 
     def add(self, image: IndexedImage) -> None:
-        """After an interrupt in here, the segment can still be finished, with or without this image."""
         for name, group in self._groups.items():
             if not group.kind.is_row(image.rows[name]):
                 raise ValueError(f"the extractor of {name} gave a row that is not one of {group.kind}")
@@ -60,8 +59,6 @@ class SegmentBuilder:
         files, counts = {}, {}
         for name, group in self._groups.items():
             with closing(self._rows[name]) as rows:
-                if len(rows) > len(self):
-                    rows.drop_last()
                 counts[name] = count_terms(group.kind, rows)
                 files[name] = write_arrays(name, build_group(group.kind, rows, len(self), counts[name]))
         with closing(self._thumbnails):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.errors import StoreError
-from pitviper.index.catalog import Catalog, image_ids
+from pitviper.index.catalog import Catalog, Entry, image_ids
 from pitviper.index.counts import TermCounts, counts_from_arrays
 from pitviper.index.group_file import read_row
 from pitviper.index.manifest import Manifest, read_manifest
@@ -58,6 +58,9 @@ class Snapshot:
     def path(self, place: Place) -> bytes:
         return self.catalogs[place.segment].path(place.row)
 
+    def entry(self, place: Place) -> Entry:
+        return self.catalogs[place.segment].entry(place.row)
+
     def paths(self, segments: Sequence[int], rows: Sequence[int]) -> list[bytes]:
         catalogs = self.catalogs
         return [catalogs[segment].path(row) for segment, row in zip(segments, rows, strict=True)]
@@ -68,7 +71,7 @@ class Snapshot:
 
     def thumbnail(self, place: Place) -> bytes:
         # Each has a checksum of its own, so that showing one does not read a whole segment's.
-        entry = self.catalogs[place.segment].entry(place.row)
+        entry = self.entry(place)
         file = self.manifest.segments[place.segment].thumbnails
         jpeg = self.store.read_range(self.collection, file, entry.thumbnail_start, entry.thumbnail_size)
         if zlib.crc32(jpeg) != entry.thumbnail_checksum:

@@ -2,13 +2,14 @@
 
 import marshal
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pitviper.index.store import Store
 
 _BATCH = 256
 
-Item = TypeVar("Item", bytes, tuple[bytes, int, int])
+Item = TypeVar("Item")
+"""Plain tuples, bytes and numbers."""
 
 
 class Spool(Generic[Item]):
@@ -17,7 +18,7 @@ class Spool(Generic[Item]):
     def __init__(self, store: Store) -> None:
         self._file = store.scratch_file()
         self._written = 0
-        self._pending: list[Item] = []
+        self._pending: list[Any] = []
 
     def __len__(self) -> int:
         return self._written * _BATCH + len(self._pending)
@@ -25,12 +26,8 @@ class Spool(Generic[Item]):
     def append(self, item: Item) -> None:
         if len(self._pending) == _BATCH:
             self._file.write(marshal.dumps(self._pending))
-            # One statement with no call in it, so an interrupt cannot lose or repeat a batch.
             self._written, self._pending = self._written + 1, []
         self._pending.append(item)
-
-    def drop_last(self) -> None:
-        self._pending.pop()
 
     def __iter__(self) -> Iterator[Item]:
         self._file.seek(0)

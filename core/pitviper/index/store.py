@@ -19,6 +19,7 @@ import xxhash
 
 from pitviper.errors import CommitConflict, InvalidRequest, StoreError
 from pitviper.index.arrays import Arrays, NewArrays, decode_arrays, encode_arrays
+from pitviper.printable import printable
 
 MAX_NAME_BYTES = 200
 _MANIFESTS, _FILES = "manifests", "files"
@@ -36,13 +37,13 @@ class StoredFile:
 def is_valid_name(name: str) -> bool:
     """Whether it can name a collection or a file without leading out of the store."""
     is_one_part = not name.startswith(".") and "/" not in name and "\\" not in name
-    return is_one_part and name.isprintable() and 0 < len(name.encode()) <= MAX_NAME_BYTES
+    return is_one_part and printable(name) == name and 0 < len(name.encode()) <= MAX_NAME_BYTES
 
 
-def check_name(name: str) -> str:
+def _check_name(name: str) -> str:
     if not is_valid_name(name):
         raise InvalidRequest(
-            f"{name!r} is not a valid name: use up to {MAX_NAME_BYTES} bytes of printable text, "
+            f"{name!r} is not a valid name: --name takes up to {MAX_NAME_BYTES} bytes of printable text, "
             "with no slash and no leading dot"
         )
     return name
@@ -55,7 +56,15 @@ class Store:
 
     def collections(self) -> list[str]:
         names = filter(is_valid_name, self._list(self.root))
-        return sorted(name for name in names if (self.root / name).is_dir() and self.latest_generation(name))
+        return sorted(
+            name for name in names if os.access(self.root / name, os.X_OK) and self.latest_generation(name)
+        )
+
+    def check_room_for(self, collection: str) -> None:
+        """A collection's folder is deleted to drop it, so it must never be a folder of the user's own."""
+        folder = self.root / _check_name(collection)
+        if not self.latest_generation(collection) and set(self._list(folder)) - {_MANIFESTS, _FILES}:
+            raise StoreError(f"{folder} holds other files: choose another --store or --name")
 
     def latest_generation(self, collection: str) -> int:
         """The highest manifest number, or 0 if there is no such collection."""
@@ -136,17 +145,17 @@ class Store:
             _sync_folder(folder.parent)
 
     def _folder(self, collection: str, part: str) -> Path:
-        return self.root / check_name(collection) / part
+        return self.root / _check_name(collection) / part
 
     def _file(self, collection: str, name: str) -> Path:
-        return self._folder(collection, _FILES) / check_name(name)
+        return self._folder(collection, _FILES) / _check_name(name)
 
     @staticmethod
     def _list(folder: Path) -> list[str]:
         with _failing_to("read", folder):
             try:
                 return os.listdir(folder)
-            except FileNotFoundError:
+            except (FileNotFoundError, NotADirectoryError):
                 return []
 
 

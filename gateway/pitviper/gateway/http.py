@@ -12,6 +12,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.exceptions import HTTPException
 
 from pitviper.errors import InvalidRequest, NotFound, PitviperError
 from pitviper.features.formats import media_type
@@ -39,6 +40,10 @@ def create_app(service: SearchService) -> FastAPI:
     def explain(_: Request, error: PitviperError) -> Response:
         status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, InvalidRequest) else 503
         return JSONResponse({"error": str(error)}, status)
+
+    @app.exception_handler(HTTPException)
+    def explain_routing(_: Request, error: HTTPException) -> Response:
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
     @app.get("/")
     def collections() -> Response:

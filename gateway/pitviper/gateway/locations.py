@@ -1,7 +1,6 @@
 """The URLs of images, in both directions. An example's URL is only ever looked up, never opened."""
 
 import base64
-import binascii
 import io
 import os
 import re
@@ -12,6 +11,7 @@ from pitviper.errors import InvalidRequest
 from pitviper.gateway.service import Indexed, Upload
 
 IMAGES, THUMBNAILS = "images", "thumbnails"
+MAX_URL_LENGTH = 16_384
 OWN_HOSTS = ("127.0.0.1", "localhost")
 
 # Any port, so that a client's saved marks outlive a restart on another one.
@@ -31,10 +31,12 @@ def image_at(url_path: str) -> Indexed | None:
 
 
 def example_at(url: str, collection: str, folder_of: Callable[[str], bytes]) -> Indexed | Upload:
-    if (origin := _OWN_ORIGIN.match(url)) and (image := image_at(url[origin.end() :])):
-        return image
     if url[:5].lower() == "data:":
         return Upload("the data: URL", io.BytesIO(_data_of(url)))
+    if len(url) > MAX_URL_LENGTH:
+        raise InvalidRequest(f"an example's URL is past the limit of {MAX_URL_LENGTH:,} characters")
+    if (origin := _OWN_ORIGIN.match(url)) and (image := image_at(url[origin.end() :])):
+        return image
     if file := _FILE_URL.fullmatch(url):
         path, folder = unquote_to_bytes(file[1]), os.path.join(folder_of(collection), b"")
         # The collection knows its folder by the real path, and the client may know it through a link.
@@ -50,8 +52,9 @@ def example_at(url: str, collection: str, folder_of: Callable[[str], bytes]) -> 
 
 def _data_of(url: str) -> bytes:
     header, _, data = url.partition(",")
+    if not header.lower().endswith(";base64") or "%" in data:
+        raise InvalidRequest("a data: URL must be base64, with no percent-encoding")
     try:
-        content = unquote_to_bytes(data)
-        return base64.b64decode(content) if header.lower().endswith(";base64") else content
-    except binascii.Error as error:
+        return base64.b64decode(data)
+    except ValueError as error:
         raise InvalidRequest(f"the data: URL is not valid base64: {error}") from None

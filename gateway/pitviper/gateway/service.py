@@ -11,6 +11,7 @@ from pitviper.gateway.options import SearchOptions
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 MAX_EXAMPLES = 1000
+MAX_UPLOADED_PIXELS = 2_000_000_000
 _NEUTRAL = 0.001
 
 
@@ -77,6 +78,7 @@ class SearchService:
         if len(marked) > MAX_EXAMPLES:
             raise InvalidRequest(f"{len(marked):,} examples are past the limit of {MAX_EXAMPLES:,}")
         request = wire.SearchRequest(collection=collection, top=options.top, exact=options.exact)
+        pixels = 0
         for picture, relevance in marked:
             if not -1 <= relevance <= 1:
                 raise InvalidRequest(f"a relevance must be from -1 to 1, not {relevance}")
@@ -84,7 +86,11 @@ class SearchService:
                 name = wire.ImageName(collection=picture.collection, path=picture.path)
                 request.examples.add(relevance=relevance, indexed=name)
             else:
-                request.examples.add(relevance=relevance, extracted=self._extract(picture, collection))
+                features, (width, height) = self._extract(picture, collection)
+                request.examples.add(relevance=relevance, extracted=features)
+                # A tiny file can take seconds to decode, so bytes are no bound on the work.
+                if (pixels := pixels + width * height) > MAX_UPLOADED_PIXELS:
+                    raise InvalidRequest(f"the examples are past the limit of {MAX_UPLOADED_PIXELS:,} pixels")
         response = self._coordinator.search(request)
         results = list(map(Result, response.paths, response.scores))
         if options.cutoff is None:
@@ -92,7 +98,7 @@ class SearchService:
         # Scores are shown to six places, and one shown as 1.000000 must pass a cutoff of 1.
         return [result for result in results if round(result.score, 6) >= options.cutoff]
 
-    def _extract(self, upload: Upload, collection: str) -> wire.Features:
+    def _extract(self, upload: Upload, collection: str) -> tuple[wire.Features, tuple[int, int]]:
         # Imported here, so that a search by indexed images does not load the decoders.
         from pitviper.features.picture import decode
 
@@ -103,4 +109,4 @@ class SearchService:
             except UnreadablePicture as error:
                 raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
             rows = {g.name: wire.Row(version=g.version, content=g.extract(picture)) for g in groups}
-        return wire.Features(groups=rows)
+        return wire.Features(groups=rows), picture.size

@@ -58,11 +58,8 @@ class BlockScorer(_Terms):
         return table.reshape(self._kind.positions, self._kind.values)
 
     def _check(self, file: Arrays, rows: int) -> None:
-        fits = (
-            "directory" in file
-            and len(file["directory"]) == self._kind.vocabulary_size + 1
-            and file["rows"].shape == (rows, self._kind.row_bytes)
-        )
+        kind = [self._kind.positions, self._kind.values]
+        fits = "kind" in file and file["kind"].tolist() == kind and len(file["rows"]) == rows
         require(fits, "a block query does not fit its file")
 
 

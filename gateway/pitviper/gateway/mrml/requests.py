@@ -61,17 +61,12 @@ class _Exchange:
         if not session_id:
             raise InvalidRequest("configure-session needs a session-id: send open-session first")
         session = self._sessions.get(session_id)
-        if (algorithm := request.find("algorithm")) is not None:
-            template, algorithm_id = algorithm.get("algorithm-type"), algorithm.get("algorithm-id")
-            algorithm_id = _algorithm_id(algorithm_id or template)
-            exact = algorithm.get("pv-exact", "").lower() in _TRUE
-            changes = {"algorithm": _algorithm_id(template or algorithm_id), "exact": exact}
-            options = _DEFAULTS.changed(
-                changes, {"algorithm": "algorithm-type" if template else "algorithm-id"}
-            )
-            if collection := algorithm.get("collection-id"):
-                session.collection = self._service.collection(collection).name
+        # All are checked before any is applied.
+        for algorithm_id, options, collection in list(
+            map(self._configuration, request.iterchildren("algorithm"))
+        ):
             session.configure(algorithm_id, options)
+            session.collection = collection or session.collection
         self.session_id = session_id
         return replies.acknowledgement(session_id, {})
 
@@ -98,6 +93,15 @@ class _Exchange:
             options = options.model_copy(update={"cutoff": None})
         results = self._service.search(collection, list(self._examples(request, collection)), options)
         return replies.query_result(self._origin, collection, results)
+
+    def _configuration(self, algorithm: Element) -> tuple[str, SearchOptions, str | None]:
+        template = algorithm.get("algorithm-type")
+        algorithm_id = _algorithm_id(algorithm.get("algorithm-id") or template)
+        exact = algorithm.get("pv-exact", "").lower() in _TRUE
+        changes = {"algorithm": _algorithm_id(template or algorithm_id), "exact": exact}
+        options = _DEFAULTS.changed(changes, {"algorithm": "algorithm-type" if template else "algorithm-id"})
+        collection = algorithm.get("collection-id")
+        return algorithm_id, options, collection and self._service.collection(collection).name
 
     def _examples(self, step: Element, collection: str) -> Iterator[Example]:
         for marks in step.iterchildren("user-relevance-element-list", "user-relevance-list"):

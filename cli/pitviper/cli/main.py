@@ -142,7 +142,9 @@ def worker(store: Path, port: int) -> None:
 
 
 def main() -> None:
-    logging.basicConfig(format="pitviper: %(message)s")
+    # This handler looks up standard error anew each time, so it can print above a progress bar.
+    if logging.lastResort:
+        logging.lastResort.setFormatter(logging.Formatter("pitviper: %(message)s"))
     # These unwind the stack, which saves work and stops the children. `nohup` keeps its effect.
     hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
     for stop in (signal.SIGINT, signal.SIGTERM, *hang_up):

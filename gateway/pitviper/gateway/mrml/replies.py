@@ -57,8 +57,8 @@ def _add_paradigms(parent: Element) -> None:
 
 
 def query_result(origin: str, collection: str, results: Sequence[Result]) -> bytes:
-    # Numbers and percent-encoded URLs hold nothing that XML escapes, and a template is five times
-    # as fast as a tree. One client reads by lines, and needs each result on its own.
+    # Numbers and percent-encoded URLs hold nothing that XML escapes, and a template is faster
+    # than a tree. One client reads by lines, and needs each result on its own.
     images, thumbnails = url_prefix(origin, IMAGES, collection), url_prefix(origin, THUMBNAILS, collection)
     lines = [
         f'<query-result-element calculated-similarity="{score:z.6f}" '

@@ -28,17 +28,17 @@ def write_demo_pictures(store: Store) -> Path:
     """A subfolder of views for each picture. The folder is hidden, and gives the name `demo`."""
     folder = store.root / ".demo"
     for name in _PICTURES.split():
-        wanted = {view: folder / Path(name).stem / f"{view}.jpg" for view in _VIEWS}
-        if all(path.exists() for path in wanted.values()):
+        wanted = {folder / Path(name).stem / f"{view}.jpg": box for view, box in _VIEWS.items()}
+        missing = {path: box for path, box in wanted.items() if not path.exists()}
+        if not missing:
             continue
         with (files("skimage") / "data" / name).open("rb") as file:
             picture = ImageOps.contain(Image.open(file).convert("RGB"), (512, 512))
-        for view, (left, top, right, bottom) in _VIEWS.items():
+        for path, (left, top, right, bottom) in missing.items():
             width, height = picture.size
             jpeg = io.BytesIO()
             picture.crop((left * width, top * height, right * width, bottom * height)).save(
                 jpeg, "JPEG", quality=90
             )
-            if not wanted[view].exists():
-                store.create(wanted[view], [jpeg.getvalue()])
+            store.create(path, [jpeg.getvalue()])
     return folder

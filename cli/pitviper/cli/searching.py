@@ -34,7 +34,7 @@ def run_search(
     options = SearchOptions().changed(stated, {option: f"--{option}" for option in stated})
     store = Store(root)
     service = SearchService(Coordinator(store, [partial(score, store)]))
-    collection = service.collection(printable(name))
+    collection = service.collection(name)
     with ExitStack() as files:
         examples = [
             Example(_picture(image, collection, service, files), relevance)

@@ -57,9 +57,9 @@ def run_serve(
             name = run_index(root, folder, name=name, **indexing)
         children = [stack.enter_context(closing(WorkerProcess(root))) for _ in range(workers)]
         remotes = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
-        service = SearchService(Coordinator(store, remotes), name and printable(name))
+        service = SearchService(Coordinator(store, remotes), name)
         if name:
-            service.collection(printable(name))
+            service.collection(name)
         sample = _warm_up(service)
         origin = f"http://{LOOPBACK}:{http.getsockname()[1]}"
         stack.enter_context(serving_http(http, service))

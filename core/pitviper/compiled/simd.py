@@ -37,10 +37,11 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 @kernel
-def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """All but LANES of these 4-byte numbers, from a cache line on. Vectors across two lines are slow."""
+def empty_aligned(count: int) -> NDArray[np.int32]:
+    """Room for 4-byte numbers, from a cache line on. Vectors across two lines are slow."""
+    array = np.empty(count + LANES, np.int32)
     start = (64 - array.ctypes.data % 64) % 64 // 4
-    return array[start : start + len(array) - LANES]
+    return array[start : start + count]
 
 
 def _operation(define: Callable[..., Any]) -> Callable[..., Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.compiled.simd import LANES, add_product, aligned, load, splat, store
+from pitviper.compiled.simd import LANES, add_product, empty_aligned, load, splat, store
 
 FREQUENCIES = (0.375, 0.1875, 0.09375)
 RADII = (4, 8, 17)
@@ -57,7 +57,7 @@ def _sum_squared_responses(
     # One strip of tiles at a time, so that the results of the first pass stay in the nearest cache.
     width = padded.shape[1]
     margin = (width - tiles * TILE) // 2 - len(taps) // 2
-    strip = aligned(np.empty((tiles * TILE + len(taps)) * 4 * LANES + LANES, np.float32))
+    strip = empty_aligned((tiles * TILE + len(taps)) * 4 * LANES).view(np.float32)
     lanes = np.empty((ORIENTATIONS, LANES), np.float32)
     for column in range(tiles):
         for row in range(0, tiles * TILE + len(taps) - 1, 2):

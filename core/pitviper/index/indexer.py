@@ -79,14 +79,14 @@ def index_folder(
             if base and not options.allow_mass_removal:
                 _refuse_mass_removal(base, len(changes.gone))
             if not base and not changes:
-                cause = f": {scan.unreadable[0].reason}" if scan.unreadable else ""
+                cause = f": {next(iter(scan.unreadable.values()))}" if scan.unreadable else ""
                 cause += f"; skipped {describe_skipped(scan.skipped)}" if scan.skipped else ""
                 raise NotFound(f"found no pictures in {folder}{cause}")
             run = _Run(writer, options, lambda done: progress(done, len(changes)))
             run.apply(changes, base)
     except OSError as error:
         raise StoreError(f"cannot write to {store.root}: {error.strerror}") from error
-    failed = sorted(run.failed + scan.unreadable)
+    failed = sorted([*run.failed, *map(Failure._make, scan.unreadable.items())])
     return IndexReport(
         collection, run.added, changes.unchanged, changes.moved, len(changes.gone), failed, scan.skipped
     )

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 from pitviper.features.formats import media_type
@@ -23,7 +24,8 @@ class Scan:
     folder: bytes
     skipped: Counter[str] = field(default_factory=Counter)
     """Files that are not pictures, by extension, and symbolic links."""
-    unreadable: list[Failure] = field(default_factory=list)
+    unreadable: dict[bytes, str] = field(default_factory=dict)
+    """The reason for each path. A folder's ends in a slash."""
 
     def __iter__(self) -> Iterator[SourceFile]:
         pending = [b""]
@@ -35,14 +37,12 @@ class Scan:
                         if source := self._visit(entry, prefix + entry.name, pending):
                             yield source
             except OSError as error:
-                self.unreadable.append(Failure(prefix or b"./", str(error.strerror)))
+                self.unreadable[prefix or b"./"] = str(error.strerror)
 
     def could_not_see(self, path: bytes) -> bool:
         """Whether this path's absence from the scan proves nothing."""
-        return any(
-            failed in (path, b"./") or (failed.endswith(b"/") and path.startswith(failed))
-            for failed, _ in self.unreadable
-        )
+        folders = accumulate(name + b"/" for name in path.split(b"/")[:-1])
+        return any(place in self.unreadable for place in (b"./", *folders, path))
 
     def _visit(self, entry: os.DirEntry[bytes], path: bytes, pending: list[bytes]) -> SourceFile | None:
         if entry.name.startswith(b".") or entry.name in _HOUSEKEEPING:
@@ -60,7 +60,7 @@ class Scan:
                 # Wrapped into 64 bits, which dates such as Windows' 1601 do not fit.
                 return SourceFile(path, status.st_size, (status.st_mtime_ns + 2**63) % 2**64 - 2**63)
             except OSError as error:
-                self.unreadable.append(Failure(path, str(error.strerror)))
+                self.unreadable[path] = str(error.strerror)
         return None
 
 

@@ -8,6 +8,7 @@ from typing import IO, NamedTuple, Protocol
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
 from pitviper.features.groups import groups_of
 from pitviper.gateway.options import SearchOptions
+from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 MAX_EXAMPLES = 1000
@@ -58,7 +59,9 @@ class SearchService:
         return sorted(listed, key=lambda collection: collection.name != self._default)
 
     def collection(self, name: str) -> wire.Collection:
-        return self._coordinator.list_collections(wire.ListCollectionsRequest(name=name)).collections[0]
+        # A message cannot carry stray bytes. Escaping them changes no valid name.
+        request = wire.ListCollectionsRequest(name=printable(name))
+        return self._coordinator.list_collections(request).collections[0]
 
     def default_collection(self) -> str:
         if self._default:

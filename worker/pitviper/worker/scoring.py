@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pitviper.compiled.simd import LANES, aligned
+from pitviper.compiled.simd import empty_aligned
 from pitviper.index.arrays import Arrays
 from pitviper.index.rows import MAX_ROWS, padded
 from pitviper.index.store import Store, StoredFile
@@ -27,7 +27,7 @@ class _Search:
         self._scorers = [scorer_for(query) for query in request.groups]
         ends = [min(MAX_ROWS, unit.end_row) for unit in request.units]
         groups, width = len(self._scorers), padded(max(ends, default=0))
-        self._scores = aligned(np.empty(groups * width + LANES, np.int32)).reshape(groups, width)
+        self._scores = empty_aligned(groups * width).reshape(groups, width)
         after = (request.after.total, request.after.image_id) if request.HasField("after") else None
         self.best = BestHits(
             min(request.top, sum(ends)), [query.multiplier for query in request.groups], after

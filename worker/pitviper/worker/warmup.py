@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pitviper.compiled.simd import LANES, aligned
+from pitviper.compiled.simd import empty_aligned
 from pitviper.index.rows import ROWS_PER_LINE
 from pitviper.worker.kernels import score_blocks, score_histogram
 from pitviper.worker.selection import BestHits
 
 
 def compile_kernels() -> None:
-    scores = aligned(np.zeros(ROWS_PER_LINE + LANES, np.int32))
+    scores = empty_aligned(ROWS_PER_LINE)
     query = _stored(np.uint64), _stored(np.int32)
     score_blocks(_stored(np.int32, 2), _stored(np.int32, 2), _stored(np.uint16), *query, 0, 0, scores)
     score_histogram(_stored(np.uint8, 2), *query, _stored(np.int32), 0, 0, 0, scores)

@@ -131,7 +131,7 @@ def test_a_second_folder_of_the_same_name_does_not_replace_the_first(store, fold
 def test_rows_of_another_feature_version_are_never_mixed_in(store, folder):
     index(store, folder)
     groups = Snapshot(store, "photos").manifest.feature_set.groups
-    newer = {name: group.model_copy(update={"version": 2}) for name, group in groups.items()}
+    newer = {name: group.model_copy(update={"version": "2"}) for name, group in groups.items()}
     with pytest.raises(StoreError, match="colour-blocks version 1"):
         Writer(store, "photos", b"/", FeatureSet(names=("viper",), groups=newer)).commit()
 

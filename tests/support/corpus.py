@@ -15,7 +15,7 @@ from pitviper.worker.scoring import score
 
 NAME = "random"
 KINDS = {"bytes": Blocks(9, 40), "nibbles": Blocks(13, 10, first_value=1), "shares": Histogram(11)}
-FEATURES = FeatureSet(names=(), groups={name: Group(version=1, kind=kind) for name, kind in KINDS.items()})
+FEATURES = FeatureSet(names=(), groups={name: Group(version="1", kind=kind) for name, kind in KINDS.items()})
 
 
 def random_rows(chance):
@@ -61,7 +61,7 @@ def search(coordinator, examples, top):
         if isinstance(picture, bytes):
             request.examples.add(relevance=relevance, indexed=wire.ImageName(collection=NAME, path=picture))
         else:
-            rows = {name: wire.Row(version=1, content=row) for name, row in picture.items()}
+            rows = {name: wire.Row(version="1", content=row) for name, row in picture.items()}
             request.examples.add(relevance=relevance, extracted=wire.Features(groups=rows))
     response = coordinator.search(request)
     return list(zip(response.paths, response.scores, strict=True))

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.features.kinds import Blocks, Histogram, Kind
+from pitviper.errors import InvalidRequest
+from pitviper.features.kinds import Blocks, Histogram, Kind, Words
 from pitviper.index.blocks import value_at
 from pitviper.index.counts import TermCounts
 from pitviper.index.rows import row_matrix
@@ -67,6 +68,8 @@ Weigher = BlockWeigher | HistogramWeigher
 
 
 def weigher_for(kind: Kind, counts: TermCounts, images: int) -> Weigher:
+    if isinstance(kind, Words):
+        raise InvalidRequest("words cannot be weighed yet")
     return BlockWeigher(kind, counts, images) if isinstance(kind, Blocks) else HistogramWeigher(kind)
 
 

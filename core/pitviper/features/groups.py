@@ -1,38 +1,53 @@
 """Feature groups, the unit of extension.
 
-A package offers a tuple of groups under an entry point in `pitviper.features`, and users choose it
-by that entry point's name in `--features`. Pitviper's own groups are found the same way.
+A package offers a function under an entry point in `pitviper.features`, and users choose it by that
+entry point's name in `--features`. It takes the setting that may follow a colon, as in
+`text:german`, and returns groups. Pitviper's own groups are found the same way.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
 
 from pitviper.errors import InvalidRequest
-from pitviper.features.kinds import Kind
+from pitviper.features.kinds import Kind, Words
 
 if TYPE_CHECKING:
     from pitviper.features.picture import Picture
 
 
 @dataclass(frozen=True)
-class FeatureGroup:
+class PictureGroup:
     name: str
-    version: int
-    """Raise it whenever `extract` changes its output: rows of two versions are never compared."""
+    version: str
+    """Change it whenever `extract` changes its output: rows of two versions are never compared."""
     kind: Kind
     extract: Callable[["Picture"], bytes]
 
 
+@dataclass(frozen=True)
+class TextGroup:
+    """Its rows come from annotations, so they change without a picture being read."""
+
+    name: str
+    version: str
+    kind: Words
+    extract: Callable[[Sequence[str]], bytes]
+
+
+FeatureGroup = PictureGroup | TextGroup
+
+
 def groups_of(features: Iterable[str]) -> list[FeatureGroup]:
-    return [group for name in features for group in _load(name)]
+    return [group for feature in features for group in _load(feature)]
 
 
 @cache
-def _load(name: str) -> tuple[FeatureGroup, ...]:
+def _load(feature: str) -> tuple[FeatureGroup, ...]:
+    name, _, setting = feature.partition(":")
     installed = entry_points(group="pitviper.features")
     if name not in installed.names:
         raise InvalidRequest(f"unknown features {name!r}; installed: {', '.join(sorted(installed.names))}")
-    return tuple(installed[name].load())
+    return tuple(installed[name].load()(setting))

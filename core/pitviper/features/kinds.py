@@ -4,6 +4,7 @@ A term is a feature's number in its own group's vocabulary. The kind is recorded
 so storing, weighing and scoring a group need none of its extractor's code.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FULL_SHARE = 255
+WORD = np.dtype([("term", "<u8"), ("frequency", "u1")])
 
 
 @dataclass(frozen=True)
@@ -75,4 +77,23 @@ class Histogram:
         return len(content) == self.row_bytes
 
 
-Kind = Blocks | Histogram
+@dataclass(frozen=True)
+class Words:
+    """Any number of 64-bit terms, each with a frequency out of FULL_SHARE. A row is WORDs, by rising term."""
+
+    type: Literal["words"] = "words"
+
+    def row(self, frequencies: Mapping[int, int]) -> bytes:
+        return np.array(sorted(frequencies.items()), WORD).tobytes()
+
+    def is_row(self, content: bytes) -> bool:
+        if len(content) % WORD.itemsize:
+            return False
+        terms = np.frombuffer(content, WORD)["term"]
+        return len(terms) < 2 or bool((terms[1:] > terms[:-1]).all())
+
+
+ClosedKind = Blocks | Histogram
+"""The kinds whose vocabulary is fixed, and whose rows all have one length."""
+
+Kind = ClosedKind | Words

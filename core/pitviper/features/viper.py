@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pitviper.errors import InvalidRequest
 from pitviper.features.colour import COLOURS, TILES, tile_colours
-from pitviper.features.groups import FeatureGroup
+from pitviper.features.groups import PictureGroup
 from pitviper.features.kinds import Blocks, Histogram
 from pitviper.features.picture import SIDE, Picture
 from pitviper.features.texture import BANDS, FILTERS, TILE, tile_bands
@@ -34,9 +35,12 @@ def _texture_histogram(picture: Picture) -> bytes:
     return TEXTURE_HISTOGRAM.row(np.bincount(bins.ravel(), minlength=FILTERS * BANDS) / _TEXTURE_TILES)
 
 
-GROUPS = (
-    FeatureGroup("colour-blocks", 1, COLOUR_BLOCKS, _colour_blocks),
-    FeatureGroup("colour-histogram", 1, COLOUR_HISTOGRAM, _colour_histogram),
-    FeatureGroup("texture-blocks", 1, TEXTURE_BLOCKS, _texture_blocks),
-    FeatureGroup("texture-histogram", 1, TEXTURE_HISTOGRAM, _texture_histogram),
-)
+def groups(setting: str) -> list[PictureGroup]:
+    if setting:
+        raise InvalidRequest(f"the features viper take no setting, such as {setting!r}")
+    return [
+        PictureGroup("colour-blocks", "1", COLOUR_BLOCKS, _colour_blocks),
+        PictureGroup("colour-histogram", "1", COLOUR_HISTOGRAM, _colour_histogram),
+        PictureGroup("texture-blocks", "1", TEXTURE_BLOCKS, _texture_blocks),
+        PictureGroup("texture-histogram", "1", TEXTURE_HISTOGRAM, _texture_histogram),
+    ]

@@ -15,7 +15,7 @@ from typing import IO
 import xxhash
 
 from pitviper.errors import Unavailable, UnreadablePicture
-from pitviper.features.groups import groups_of
+from pitviper.features.groups import PictureGroup, groups_of
 from pitviper.index.catalog import SourceFile
 from pitviper.index.scan import Failure
 from pitviper.index.segment import IndexedImage
@@ -48,7 +48,9 @@ def extract_file(folder: bytes, source: SourceFile, features: Sequence[str]) -> 
         return Failure(source.path, str(error.strerror))
     except UnreadablePicture as error:
         return Failure(source.path, str(error))
-    rows = {group.name: group.extract(picture) for group in groups_of(features)}
+    rows = {
+        group.name: group.extract(picture) for group in groups_of(features) if isinstance(group, PictureGroup)
+    }
     return IndexedImage(source, digest, rows, picture.thumbnail())
 
 

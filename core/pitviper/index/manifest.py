@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 
 
 class Group(BaseModel, frozen=True):
-    version: int
+    version: str
     kind: Kind = Field(discriminator="type")
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.features.kinds import Kind
+from pitviper.features.kinds import ClosedKind
 
 MAX_ROWS = 1 << 16
 """Postings are 16 bits."""
@@ -19,11 +19,11 @@ def padded(rows: int) -> int:
     return rows + -rows % ROWS_PER_LINE
 
 
-def row_matrix(kind: Kind, rows: Sequence[bytes]) -> NDArray[np.uint8]:
+def row_matrix(kind: ClosedKind, rows: Sequence[bytes]) -> NDArray[np.uint8]:
     return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), kind.row_bytes)
 
 
-def row_matrices(kind: Kind, rows: Iterable[bytes]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+def row_matrices(kind: ClosedKind, rows: Iterable[bytes]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
     """A line of rows at a time, each with the number of its first row."""
     remaining, first = iter(rows), 0
     while line := list(islice(remaining, ROWS_PER_LINE)):

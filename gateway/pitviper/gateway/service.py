@@ -1,12 +1,12 @@
 """The one search service. It reaches the index only through the calls of `coordinator.proto`."""
 
-import os
 import threading
 from collections.abc import Sequence
 from typing import IO, NamedTuple, Protocol
 
+from pitviper.cores import CORES
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
-from pitviper.features.groups import groups_of
+from pitviper.features.groups import PictureGroup, groups_of
 from pitviper.gateway.options import SearchOptions
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
@@ -51,7 +51,7 @@ class SearchService:
     def __init__(self, coordinator: CoordinatorCalls, default_collection: str | None = None) -> None:
         self._coordinator, self._default = coordinator, default_collection
         # A decoded picture can take gigabytes, and more at once than there are cores gains nothing.
-        self._decoders = threading.Semaphore(os.cpu_count() or 1)
+        self._decoders = threading.Semaphore(CORES)
 
     def collections(self) -> list[wire.Collection]:
         """By name, but with the default first: clients take the first that they see."""
@@ -105,7 +105,7 @@ class SearchService:
         # Imported here, so that a search by indexed images does not load the decoders.
         from pitviper.features.picture import decode
 
-        groups = groups_of(self.collection(collection).features)
+        groups = [g for g in groups_of(self.collection(collection).features) if isinstance(g, PictureGroup)]
         with self._decoders:
             try:
                 picture = decode(upload.file)

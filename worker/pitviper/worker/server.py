@@ -1,9 +1,8 @@
 """The worker's gRPC shell."""
 
-import os
-
 import grpc
 
+from pitviper.cores import CORES
 from pitviper.errors import PitviperError
 from pitviper.index.store import Store
 from pitviper.proto.transport import bind_server, status_of
@@ -27,7 +26,7 @@ class _Servicer(WorkerServicer):
 def start_worker(store: Store, port: int) -> tuple[grpc.Server, int]:
     """A running server that is ready to score at full speed, and its port."""
     compile_kernels()
-    server, port = bind_server(port, threads=max(2, os.cpu_count() or 1))
+    server, port = bind_server(port, threads=max(2, CORES))
     add_WorkerServicer_to_server(_Servicer(store), server)
     server.start()
     return server, port

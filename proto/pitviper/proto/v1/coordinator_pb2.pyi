@@ -154,13 +154,13 @@ class Row(_message.Message):
 
     VERSION_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
-    version: _builtins.int
+    version: _builtins.str
     """The version of the extractor. One that differs from the collection's is refused."""
     content: _builtins.bytes
     def __init__(
         self,
         *,
-        version: _builtins.int = ...,
+        version: _builtins.str = ...,
         content: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015

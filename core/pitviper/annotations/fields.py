@@ -1,0 +1,41 @@
+"""An image's annotations: named fields of text, kept apart by where they came from."""
+
+import json
+from collections.abc import Mapping
+from typing import Literal
+
+Fields = dict[str, list[str]]
+"""Such as `title`, `caption`, `keywords`, or a table's column. Names are lower case; no list is empty."""
+
+Source = Literal["embedded", "sidecar", "pages", "table"]
+Annotations = Mapping[Source, Fields]
+
+THUMBNAIL_LOCATION = "thumbnail-location"
+"""A field that MRML replies carry in place of the thumbnail's URL. It is not searched."""
+
+
+def merged(annotations: Annotations) -> Fields:
+    """The fields of all sources. A value that several of them repeat counts once."""
+    fields: dict[str, dict[str, None]] = {}
+    for source in sorted(annotations):
+        for name, values in annotations[source].items():
+            fields.setdefault(name, {}).update(dict.fromkeys(values))
+    return {name: list(values) for name, values in fields.items()}
+
+
+def searchable_text(annotations: Annotations) -> list[str]:
+    fields = merged(annotations).items()
+    return [value for name, values in fields if name != THUMBNAIL_LOCATION for value in values]
+
+
+def encode_annotations(annotations: Annotations) -> bytes:
+    """Equal annotations give equal bytes, and none give no bytes."""
+    present = {source: fields for source, fields in annotations.items() if fields}
+    if not present:
+        return b""
+    text = json.dumps(present, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+    return text.encode(errors="replace")
+
+
+def decode_annotations(content: bytes) -> dict[Source, Fields]:
+    return json.loads(content) if content else {}

@@ -1,0 +1,76 @@
+"""The `text` group: words, folded and stemmed, so that "Cafés" finds "cafe"."""
+
+import threading
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import regex
+import Stemmer
+import xxhash
+from anyascii import anyascii
+
+from pitviper.errors import InvalidRequest
+from pitviper.features.groups import TextGroup
+from pitviper.features.kinds import FULL_SHARE, Words
+
+WORDS = Words()
+DEFAULT_LANGUAGE = "english"
+
+# These scripts put no spaces between words, so each letter and each pair of letters is a term.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+_TOKEN = regex.compile(
+    rf"({_UNSPACED}+)|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+|\p{{Emoji_Presentation}}", regex.VERSION1
+)
+# Accents, and the optional vowel points of Hebrew and Arabic. In other scripts a mark is part of a letter.
+_ACCENTS = regex.compile(
+    r"[\u0300-\u036f\u064b-\u065f\u0670\u0640[\p{Hebrew}&&\p{Mn}]\p{DI}]", regex.VERSION1
+)
+_LATIN = regex.compile(r"\p{Latin}+")
+# Okapi's usual constants. The typical length is fixed, so that a row never depends on its collection.
+_SATURATION, _LENGTH_EFFECT, _TYPICAL_WORDS = 1.2, 0.75, 12
+
+
+def groups(language: str) -> list[TextGroup]:
+    vocabulary = Vocabulary(language.lower() or DEFAULT_LANGUAGE)
+    return [TextGroup("text", f"1 {vocabulary.language}", WORDS, vocabulary.row)]
+
+
+class Vocabulary:
+    def __init__(self, language: str) -> None:
+        if language not in (known := Stemmer.algorithms()):
+            raise InvalidRequest(
+                f"text has no stemmer for {language!r}; the languages are {', '.join(known)}"
+            )
+        self.language = language
+        self._stemmer, self._lock = Stemmer.Stemmer(language), threading.Lock()
+        self._term = lru_cache(1 << 16)(self._uncached_term)
+
+    def row(self, texts: Sequence[str]) -> bytes:
+        """Any mention earns half of the full frequency, so matching more words beats repeating one."""
+        mentions = Counter(self._term(word) for text in texts for word in words_of(text))
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * mentions.total() / _TYPICAL_WORDS)
+        return WORDS.row({t: round(FULL_SHARE * (1 + n / (n + damping)) / 2) for t, n in mentions.items()})
+
+    def _uncached_term(self, word: str) -> int:
+        with self._lock:  # A stemmer keeps the word in hand.
+            stem: str = self._stemmer.stemWord(word)
+        return xxhash.xxh3_64_intdigest(stem.encode())
+
+
+def words_of(text: str) -> Iterator[str]:
+    for token in _TOKEN.finditer(_folded(text)):
+        if run := token[1]:
+            yield from run
+            yield from (run[start : start + 2] for start in range(len(run) - 1))
+        else:
+            yield token[0]
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.replace("™", " ")).casefold())
+    # Letters such as ø and ł have no accent to take off.
+    return _LATIN.sub(lambda letters: anyascii(letters[0]).lower(), unicodedata.normalize("NFC", bare))

@@ -56,7 +56,7 @@ def local_coordinator(store, workers=1):
 
 def search(coordinator, examples, top):
     """[(path, score)], for `examples` as [(relevance, rows or an indexed path)]."""
-    request = wire.SearchRequest(collection=NAME, top=top, exact=True)
+    request = wire.SearchRequest(collections=[NAME], top=top, exact=True)
     for relevance, picture in examples:
         if isinstance(picture, bytes):
             request.examples.add(relevance=relevance, indexed=wire.ImageName(collection=NAME, path=picture))

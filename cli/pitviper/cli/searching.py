@@ -15,7 +15,8 @@ from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
 from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.service import Example, Indexed, SearchService, Upload
+from pitviper.gateway.queries import Example, Indexed, Query, Upload
+from pitviper.gateway.service import SearchService
 from pitviper.index.store import Store
 from pitviper.printable import printable
 from pitviper.proto.v1.coordinator_pb2 import Collection
@@ -41,7 +42,7 @@ def run_search(
             for images, relevance in ((like, 1.0), (unlike, -1.0))
             for image in images
         ]
-        results = service.search(name, examples, options)
+        results = [(r.path, r.score) for r in service.search(Query([name], examples), options).results]
     if as_json:
         print(json.dumps({"results": [{"path": os.fsdecode(p), "score": round(s, 6)} for p, s in results]}))
     else:

@@ -27,7 +27,8 @@ from pitviper.gateway.locations import IMAGES, url_prefix
 from pitviper.gateway.mrml.requests import Responder
 from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.service import Example, Indexed, SearchService
+from pitviper.gateway.queries import Example, Indexed, Query
+from pitviper.gateway.service import SearchService
 from pitviper.index.store import Store
 from pitviper.printable import printable
 from pitviper.proto.transport import LOOPBACK
@@ -76,12 +77,12 @@ def _warm_up(service: SearchService) -> Indexed | None:
     samples = []
     for collection in service.collections():
         try:
-            if paths := [path for path, _ in service.search(collection.name, [], SearchOptions())]:
+            if paths := [r.path for r in service.search(Query([collection.name]), SearchOptions()).results]:
                 # A name that is shown with escapes could not be pasted.
                 image = Indexed(
                     collection.name, min(paths, key=lambda path: printable(path) != os.fsdecode(path))
                 )
-                service.search(collection.name, [Example(image)], SearchOptions(top=1))
+                service.search(Query([collection.name], [Example(image)]), SearchOptions(top=1))
                 samples.append(image)
         except PitviperError as error:
             _log.warning("collection %r cannot be searched: %s", collection.name, error)

@@ -32,16 +32,19 @@ class Coordinator:
         self._generations = Generations(store, placement)
 
     def search(self, request: wire.SearchRequest) -> wire.SearchResponse:
-        pinned = self._generations.current(request.collection)
+        pinned = self._generations.current(name := request.collections[0])
         examples = [self._graded_rows(example, pinned) for example in request.examples]
         count = min(request.top, pinned.manifest.images)
         if examples and count:
             paths, scores = self._rank(pinned, examples, count)
+            if request.HasField("cutoff"):
+                scores = [score for score in scores if round(score, 6) >= request.cutoff]
+                paths = paths[: len(scores)]
         else:
             sample = random.sample(range(pinned.manifest.images), count)
             places = pinned.snapshot.live_places(np.array(sample, np.int64))
             paths, scores = list(map(pinned.snapshot.path, places)), [1.0] * count
-        return wire.SearchResponse(generation=pinned.manifest.generation, paths=paths, scores=scores)
+        return wire.SearchResponse(paths=paths, scores=scores, collections=[name] * len(paths))
 
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
         if request.HasField("name"):
@@ -61,7 +64,13 @@ class Coordinator:
     def _describe(self, name: str) -> wire.Collection:
         manifest = self._generations.current(name).manifest
         features = manifest.feature_set.names
-        return wire.Collection(name=name, images=manifest.images, folder=manifest.folder, features=features)
+        return wire.Collection(
+            name=name,
+            images=manifest.images,
+            folder=manifest.folder,
+            features=features,
+            groups=manifest.feature_set.groups,
+        )
 
     def _rank(
         self, pinned: Generation, examples: list[GradedRows], top: int

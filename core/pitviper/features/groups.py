@@ -5,17 +5,26 @@ entry point's name in `--features`. It takes the setting that may follow a colon
 `text:german`, and returns groups. Pitviper's own groups are found the same way.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pitviper.errors import InvalidRequest
 from pitviper.features.kinds import Kind, Words
 
 if TYPE_CHECKING:
     from pitviper.features.picture import Picture
+
+
+class Box(NamedTuple):
+    """Part of the upright picture, in fractions of its width and height."""
+
+    left: float
+    top: float
+    width: float
+    height: float
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,8 @@ class PictureGroup:
     """Change it whenever `extract` changes its output: rows of two versions are never compared."""
     kind: Kind
     extract: Callable[["Picture"], bytes]
+    boxes: Sequence[Box] = ()
+    """For blocks, where each position lies, so that an explanation can show what matched."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,8 @@ class TextGroup:
     version: str
     kind: Words
     extract: Callable[[Sequence[str]], bytes]
+    spell: Callable[[Sequence[str]], Mapping[int, str]]
+    """A word of the texts for each of their terms."""
 
 
 FeatureGroup = PictureGroup | TextGroup

@@ -34,7 +34,7 @@ _SATURATION, _LENGTH_EFFECT, _TYPICAL_WORDS = 1.2, 0.75, 12
 
 def groups(language: str) -> list[TextGroup]:
     vocabulary = Vocabulary(language.lower() or DEFAULT_LANGUAGE)
-    return [TextGroup("text", f"1 {vocabulary.language}", WORDS, vocabulary.row)]
+    return [TextGroup("text", f"1 {vocabulary.language}", WORDS, vocabulary.row, vocabulary.spell)]
 
 
 class Vocabulary:
@@ -52,6 +52,9 @@ class Vocabulary:
         mentions = Counter(self._term(word) for text in texts for word in words_of(text))
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * mentions.total() / _TYPICAL_WORDS)
         return WORDS.row({t: round(FULL_SHARE * (1 + n / (n + damping)) / 2) for t, n in mentions.items()})
+
+    def spell(self, texts: Sequence[str]) -> dict[int, str]:
+        return {self._term(word): word for text in texts for word in words_of(text)}
 
     def _uncached_term(self, word: str) -> int:
         with self._lock:  # A stemmer keeps the word in hand.

@@ -4,7 +4,7 @@ import numpy as np
 
 from pitviper.errors import InvalidRequest
 from pitviper.features.colour import COLOURS, TILES, tile_colours
-from pitviper.features.groups import PictureGroup
+from pitviper.features.groups import Box, PictureGroup
 from pitviper.features.kinds import Blocks, Histogram
 from pitviper.features.picture import SIDE, Picture
 from pitviper.features.texture import BANDS, FILTERS, TILE, tile_bands
@@ -35,12 +35,18 @@ def _texture_histogram(picture: Picture) -> bytes:
     return TEXTURE_HISTOGRAM.row(np.bincount(bins.ravel(), minlength=FILTERS * BANDS) / _TEXTURE_TILES)
 
 
+def _pyramid(*sides: int) -> list[Box]:
+    return [Box(x / n, y / n, 1 / n, 1 / n) for n in sides for y in range(n) for x in range(n)]
+
+
 def groups(setting: str) -> list[PictureGroup]:
     if setting:
         raise InvalidRequest(f"the features viper take no setting, such as {setting!r}")
     return [
-        PictureGroup("colour-blocks", "1", COLOUR_BLOCKS, _colour_blocks),
+        PictureGroup("colour-blocks", "1", COLOUR_BLOCKS, _colour_blocks, _pyramid(16, 8, 4, 2)),
         PictureGroup("colour-histogram", "1", COLOUR_HISTOGRAM, _colour_histogram),
-        PictureGroup("texture-blocks", "1", TEXTURE_BLOCKS, _texture_blocks),
+        PictureGroup(
+            "texture-blocks", "1", TEXTURE_BLOCKS, _texture_blocks, _pyramid(SIDE // TILE) * FILTERS
+        ),
         PictureGroup("texture-histogram", "1", TEXTURE_HISTOGRAM, _texture_histogram),
     ]

@@ -17,7 +17,8 @@ from starlette.exceptions import HTTPException
 from pitviper.errors import InvalidRequest, NotFound, PitviperError
 from pitviper.features.formats import media_type
 from pitviper.gateway.locations import IMAGES, OWN_HOSTS, THUMBNAILS, image_at
-from pitviper.gateway.service import Indexed, SearchService
+from pitviper.gateway.queries import Indexed
+from pitviper.gateway.service import SearchService
 
 # A file that only claims to be a picture must not run as a page.
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "private, no-cache"}

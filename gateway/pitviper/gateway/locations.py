@@ -8,7 +8,7 @@ from collections.abc import Callable
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 from pitviper.errors import InvalidRequest
-from pitviper.gateway.service import Indexed, Upload
+from pitviper.gateway.queries import Indexed, Upload
 
 IMAGES, THUMBNAILS = "images", "thumbnails"
 MAX_URL_LENGTH = 16_384

@@ -2,49 +2,26 @@
 
 import threading
 from collections.abc import Sequence
-from typing import IO, NamedTuple, Protocol
+from typing import Protocol
 
 from pitviper.cores import CORES
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
-from pitviper.features.groups import PictureGroup, groups_of
+from pitviper.features.groups import FeatureGroup, PictureGroup
+from pitviper.gateway.answers import answer_of
 from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.queries import Answer, Indexed, Query, Upload, is_neutral
+from pitviper.gateway.requests import check_limit, request_for, searchable_groups, searched_by
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 MAX_EXAMPLES = 1000
 MAX_UPLOADED_PIXELS = 2_000_000_000
-_NEUTRAL = 0.001
 
 
 class CoordinatorCalls(Protocol):
     def search(self, request: wire.SearchRequest) -> wire.SearchResponse: ...
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse: ...
     def get_thumbnail(self, request: wire.ImageName) -> wire.Thumbnail: ...
-
-
-class Indexed(NamedTuple):
-    collection: str
-    path: bytes
-
-
-class Upload(NamedTuple):
-    label: str
-    """What an error calls it."""
-    file: IO[bytes]
-
-
-class Example(NamedTuple):
-    picture: Indexed | Upload
-    relevance: float = 1.0
-
-
-class Result(NamedTuple):
-    path: bytes
-    score: float
-
-
-def is_neutral(relevance: float) -> bool:
-    return abs(relevance) <= _NEUTRAL
 
 
 class SearchService:
@@ -75,12 +52,10 @@ class SearchService:
             wire.ImageName(collection=image.collection, path=image.path)
         ).jpeg
 
-    def search(self, collection: str, examples: Sequence[Example], options: SearchOptions) -> list[Result]:
-        """Best first. With no examples, or only neutral ones, a random sample."""
-        marked = [example for example in examples if not is_neutral(example.relevance)]
-        if len(marked) > MAX_EXAMPLES:
-            raise InvalidRequest(f"{len(marked):,} examples are past the limit of {MAX_EXAMPLES:,}")
-        request = wire.SearchRequest(collection=collection, top=options.top, exact=options.exact)
+    def search(self, query: Query, options: SearchOptions) -> Answer:
+        marked = [example for example in query.examples if not is_neutral(example.relevance)]
+        check_limit(len(marked), MAX_EXAMPLES, "examples")
+        request = request_for(query, options, self.collection)
         pixels = 0
         for picture, relevance in marked:
             if not -1 <= relevance <= 1:
@@ -89,27 +64,30 @@ class SearchService:
                 name = wire.ImageName(collection=picture.collection, path=picture.path)
                 request.examples.add(relevance=relevance, indexed=name)
             else:
-                features, (width, height) = self._extract(picture, collection)
+                features, (width, height) = self._extract(picture, self._groups_in(*searched_by(request)))
                 request.examples.add(relevance=relevance, extracted=features)
                 # A tiny file can take seconds to decode, so bytes are no bound on the work.
                 if (pixels := pixels + width * height) > MAX_UPLOADED_PIXELS:
                     raise InvalidRequest(f"the examples are past the limit of {MAX_UPLOADED_PIXELS:,} pixels")
-        response = self._coordinator.search(request)
-        results = list(map(Result, response.paths, response.scores))
-        if options.cutoff is None:
-            return results
-        # Scores are shown to six places, and one shown as 1.000000 must pass a cutoff of 1.
-        return [result for result in results if round(result.score, 6) >= options.cutoff]
+        return answer_of(self._coordinator.search(request), options, self._groups_in)
 
-    def _extract(self, upload: Upload, collection: str) -> tuple[wire.Features, tuple[int, int]]:
+    def _groups_in(self, *collections: str) -> list[FeatureGroup]:
+        return searchable_groups(map(self.collection, collections))
+
+    def _extract(
+        self, upload: Upload, groups: Sequence[FeatureGroup]
+    ) -> tuple[wire.Features, tuple[int, int]]:
         # Imported here, so that a search by indexed images does not load the decoders.
         from pitviper.features.picture import decode
 
-        groups = [g for g in groups_of(self.collection(collection).features) if isinstance(g, PictureGroup)]
         with self._decoders:
             try:
                 picture = decode(upload.file)
             except UnreadablePicture as error:
                 raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
-            rows = {g.name: wire.Row(version=g.version, content=g.extract(picture)) for g in groups}
+            rows = {
+                g.name: wire.Row(version=g.version, content=g.extract(picture))
+                for g in groups
+                if isinstance(g, PictureGroup)
+            }
         return wire.Features(groups=rows), picture.size

@@ -5,10 +5,10 @@ from urllib.parse import quote_from_bytes
 
 from lxml import etree
 
+from pitviper.gateway.definitions import ALGORITHMS
 from pitviper.gateway.locations import IMAGES, THUMBNAILS, url_prefix
 from pitviper.gateway.mrml.framing import Element
-from pitviper.gateway.options import ALGORITHMS
-from pitviper.gateway.service import Result
+from pitviper.gateway.queries import Result
 from pitviper.printable import printable
 from pitviper.proto.v1.coordinator_pb2 import Collection
 
@@ -64,7 +64,7 @@ def query_result(origin: str, collection: str, results: Sequence[Result]) -> byt
         f'<query-result-element calculated-similarity="{score:z.6f}" '
         f'image-location="{images}{(quoted := quote_from_bytes(path))}" '
         f'thumbnail-location="{thumbnails}{quoted}"/>\n'
-        for path, score in results
+        for _, path, score, *_ in results
     ]
     listed = f"<query-result-element-list>\n{''.join(lines)}</query-result-element-list>"
     return f"<query-result>{listed}</query-result>\n".encode()

@@ -11,7 +11,8 @@ from pitviper.gateway.locations import example_at
 from pitviper.gateway.mrml import replies
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.service import Example, SearchService, is_neutral
+from pitviper.gateway.queries import Example, Query, is_neutral
+from pitviper.gateway.service import SearchService
 from pitviper.gateway.sessions import Session, Sessions
 
 MAX_REQUESTS = 100
@@ -91,7 +92,9 @@ class _Exchange:
         options = (configured or _DEFAULTS).changed(changes, _SPELLINGS)
         if options.cutoff is not None and options.cutoff <= _NO_CUTOFF:
             options = options.model_copy(update={"cutoff": None})
-        results = self._service.search(collection, list(self._examples(request, collection)), options)
+        results = self._service.search(
+            Query([collection], list(self._examples(request, collection))), options
+        ).results
         return replies.query_result(self._origin, collection, results)
 
     def _configuration(self, algorithm: Element) -> tuple[str, SearchOptions, str | None]:

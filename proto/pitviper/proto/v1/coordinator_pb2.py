@@ -24,37 +24,63 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#pitviper/proto/v1/coordinator.proto\x12\x0bpitviper.v1\"-\n\tImageName\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\x0c\"g\n\rSearchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12&\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x14.pitviper.v1.Example\x12\x0b\n\x03top\x18\x03 \x01(\r\x12\r\n\x05\x65xact\x18\x04 \x01(\x08\"~\n\x07\x45xample\x12\x11\n\trelevance\x18\x01 \x01(\x01\x12)\n\x07indexed\x18\x02 \x01(\x0b\x32\x16.pitviper.v1.ImageNameH\x00\x12*\n\textracted\x18\x03 \x01(\x0b\x32\x15.pitviper.v1.FeaturesH\x00\x42\t\n\x07picture\"~\n\x08\x46\x65\x61tures\x12\x31\n\x06groups\x18\x01 \x03(\x0b\x32!.pitviper.v1.Features.GroupsEntry\x1a?\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.pitviper.v1.Row:\x02\x38\x01\"\'\n\x03Row\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"C\n\x0eSearchResponse\x12\x12\n\ngeneration\x18\x01 \x01(\x04\x12\r\n\x05paths\x18\x02 \x03(\x0c\x12\x0e\n\x06scores\x18\x03 \x03(\x01\"4\n\x16ListCollectionsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"G\n\x17ListCollectionsResponse\x12,\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x17.pitviper.v1.Collection\"L\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\x04\x12\x0e\n\x06\x66older\x18\x03 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x03(\t\"\x19\n\tThumbnail\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x32\xee\x01\n\x0b\x43oordinator\x12\x41\n\x06Search\x12\x1a.pitviper.v1.SearchRequest\x1a\x1b.pitviper.v1.SearchResponse\x12\\\n\x0fListCollections\x12#.pitviper.v1.ListCollectionsRequest\x1a$.pitviper.v1.ListCollectionsResponse\x12>\n\x0cGetThumbnail\x12\x16.pitviper.v1.ImageName\x1a\x16.pitviper.v1.Thumbnailb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#pitviper/proto/v1/coordinator.proto\x12\x0bpitviper.v1\"-\n\tImageName\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\x0c\"\xd2\x02\n\rSearchRequest\x12\x13\n\x0b\x63ollections\x18\x01 \x03(\t\x12&\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x14.pitviper.v1.Example\x12\x0b\n\x03top\x18\x03 \x01(\r\x12\r\n\x05\x65xact\x18\x04 \x01(\x08\x12$\n\x07methods\x18\x05 \x03(\x0b\x32\x13.pitviper.v1.Method\x12!\n\x05words\x18\x06 \x03(\x0b\x32\x12.pitviper.v1.Words\x12\x0f\n\x07\x66olders\x18\x07 \x03(\x0c\x12$\n\x04only\x18\x08 \x03(\x0b\x32\x16.pitviper.v1.ImageName\x12\x13\n\x06\x63utoff\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x12\n\ntime_limit\x18\n \x01(\x01\x12\x0e\n\x06\x63ursor\x18\x0b \x01(\x0c\x12\x0f\n\x07\x65xplain\x18\x0c \x01(\x08\x12\x13\n\x0b\x61nnotations\x18\r \x01(\x08\x42\t\n\x07_cutoff\"\xb4\x01\n\x06Method\x12\x0e\n\x06weight\x18\x01 \x01(\x01\x12\x11\n\tweighting\x18\x02 \x01(\t\x12\x12\n\npercentage\x18\x03 \x01(\x01\x12/\n\x06groups\x18\x04 \x03(\x0b\x32\x1f.pitviper.v1.Method.GroupsEntry\x12\x13\n\x0b\x63ollections\x18\x05 \x03(\t\x1a-\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"H\n\x05Words\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\r\n\x05typed\x18\x03 \x01(\x0c\x12\x10\n\x08required\x18\x04 \x01(\x0c\"~\n\x07\x45xample\x12\x11\n\trelevance\x18\x01 \x01(\x01\x12)\n\x07indexed\x18\x02 \x01(\x0b\x32\x16.pitviper.v1.ImageNameH\x00\x12*\n\textracted\x18\x03 \x01(\x0b\x32\x15.pitviper.v1.FeaturesH\x00\x42\t\n\x07picture\"~\n\x08\x46\x65\x61tures\x12\x31\n\x06groups\x18\x01 \x03(\x0b\x32!.pitviper.v1.Features.GroupsEntry\x1a?\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.pitviper.v1.Row:\x02\x38\x01\"\'\n\x03Row\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\xae\x03\n\x0eSearchResponse\x12\x41\n\x0bgenerations\x18\x01 \x03(\x0b\x32,.pitviper.v1.SearchResponse.GenerationsEntry\x12\r\n\x05paths\x18\x02 \x03(\x0c\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x13\n\x0b\x63ollections\x18\x04 \x03(\t\x12P\n\x13thumbnail_locations\x18\x05 \x03(\x0b\x32\x33.pitviper.v1.SearchResponse.ThumbnailLocationsEntry\x12\x13\n\x0b\x61nnotations\x18\x06 \x03(\x0c\x12.\n\x0c\x65xplanations\x18\x07 \x03(\x0b\x32\x18.pitviper.v1.Explanation\x12\x0f\n\x07notices\x18\x08 \x03(\t\x12\x0e\n\x06\x63ursor\x18\t \x01(\x0c\x1a\x32\n\x10GenerationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a\x39\n\x17ThumbnailLocationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"6\n\x0b\x45xplanation\x12\'\n\x06groups\x18\x01 \x03(\x0b\x32\x17.pitviper.v1.GroupShare\"I\n\nGroupShare\x12\r\n\x05group\x18\x01 \x01(\t\x12\r\n\x05share\x18\x02 \x01(\x01\x12\r\n\x05terms\x18\x03 \x01(\x0c\x12\x0e\n\x06shares\x18\x04 \x01(\x0c\"\xeb\x01\n\x06\x43ursor\x12\x0e\n\x06\x64igest\x18\x01 \x01(\x06\x12\x39\n\x0bgenerations\x18\x02 \x03(\x0b\x32$.pitviper.v1.Cursor.GenerationsEntry\x12\r\n\x05total\x18\x03 \x01(\x12\x12\x12\n\ncollection\x18\x04 \x01(\t\x12\x10\n\x08image_id\x18\x05 \x01(\x10\x12\x10\n\x08\x66\x65\x61tures\x18\x06 \x01(\r\x12\x0c\n\x04seed\x18\x07 \x01(\x07\x12\r\n\x05\x64rawn\x18\x08 \x01(\r\x1a\x32\n\x10GenerationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"4\n\x16ListCollectionsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"G\n\x17ListCollectionsResponse\x12,\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x17.pitviper.v1.Collection\"\\\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\x04\x12\x0e\n\x06\x66older\x18\x03 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x03(\t\x12\x0e\n\x06groups\x18\x05 \x03(\t\"\x19\n\tThumbnail\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x32\xee\x01\n\x0b\x43oordinator\x12\x41\n\x06Search\x12\x1a.pitviper.v1.SearchRequest\x1a\x1b.pitviper.v1.SearchResponse\x12\\\n\x0fListCollections\x12#.pitviper.v1.ListCollectionsRequest\x1a$.pitviper.v1.ListCollectionsResponse\x12>\n\x0cGetThumbnail\x12\x16.pitviper.v1.ImageName\x1a\x16.pitviper.v1.Thumbnailb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pitviper.proto.v1.coordinator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_METHOD_GROUPSENTRY']._loaded_options = None
+  _globals['_METHOD_GROUPSENTRY']._serialized_options = b'8\001'
   _globals['_FEATURES_GROUPSENTRY']._loaded_options = None
   _globals['_FEATURES_GROUPSENTRY']._serialized_options = b'8\001'
+  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._loaded_options = None
+  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._serialized_options = b'8\001'
+  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._loaded_options = None
+  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._serialized_options = b'8\001'
+  _globals['_CURSOR_GENERATIONSENTRY']._loaded_options = None
+  _globals['_CURSOR_GENERATIONSENTRY']._serialized_options = b'8\001'
   _globals['_IMAGENAME']._serialized_start=52
   _globals['_IMAGENAME']._serialized_end=97
-  _globals['_SEARCHREQUEST']._serialized_start=99
-  _globals['_SEARCHREQUEST']._serialized_end=202
-  _globals['_EXAMPLE']._serialized_start=204
-  _globals['_EXAMPLE']._serialized_end=330
-  _globals['_FEATURES']._serialized_start=332
-  _globals['_FEATURES']._serialized_end=458
-  _globals['_FEATURES_GROUPSENTRY']._serialized_start=395
-  _globals['_FEATURES_GROUPSENTRY']._serialized_end=458
-  _globals['_ROW']._serialized_start=460
-  _globals['_ROW']._serialized_end=499
-  _globals['_SEARCHRESPONSE']._serialized_start=501
-  _globals['_SEARCHRESPONSE']._serialized_end=568
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=570
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=622
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=624
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=695
-  _globals['_COLLECTION']._serialized_start=697
-  _globals['_COLLECTION']._serialized_end=773
-  _globals['_THUMBNAIL']._serialized_start=775
-  _globals['_THUMBNAIL']._serialized_end=800
-  _globals['_COORDINATOR']._serialized_start=803
-  _globals['_COORDINATOR']._serialized_end=1041
+  _globals['_SEARCHREQUEST']._serialized_start=100
+  _globals['_SEARCHREQUEST']._serialized_end=438
+  _globals['_METHOD']._serialized_start=441
+  _globals['_METHOD']._serialized_end=621
+  _globals['_METHOD_GROUPSENTRY']._serialized_start=576
+  _globals['_METHOD_GROUPSENTRY']._serialized_end=621
+  _globals['_WORDS']._serialized_start=623
+  _globals['_WORDS']._serialized_end=695
+  _globals['_EXAMPLE']._serialized_start=697
+  _globals['_EXAMPLE']._serialized_end=823
+  _globals['_FEATURES']._serialized_start=825
+  _globals['_FEATURES']._serialized_end=951
+  _globals['_FEATURES_GROUPSENTRY']._serialized_start=888
+  _globals['_FEATURES_GROUPSENTRY']._serialized_end=951
+  _globals['_ROW']._serialized_start=953
+  _globals['_ROW']._serialized_end=992
+  _globals['_SEARCHRESPONSE']._serialized_start=995
+  _globals['_SEARCHRESPONSE']._serialized_end=1425
+  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._serialized_start=1316
+  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._serialized_end=1366
+  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._serialized_start=1368
+  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._serialized_end=1425
+  _globals['_EXPLANATION']._serialized_start=1427
+  _globals['_EXPLANATION']._serialized_end=1481
+  _globals['_GROUPSHARE']._serialized_start=1483
+  _globals['_GROUPSHARE']._serialized_end=1556
+  _globals['_CURSOR']._serialized_start=1559
+  _globals['_CURSOR']._serialized_end=1794
+  _globals['_CURSOR_GENERATIONSENTRY']._serialized_start=1316
+  _globals['_CURSOR_GENERATIONSENTRY']._serialized_end=1366
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1796
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1848
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1850
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1921
+  _globals['_COLLECTION']._serialized_start=1923
+  _globals['_COLLECTION']._serialized_end=2015
+  _globals['_THUMBNAIL']._serialized_start=2017
+  _globals['_THUMBNAIL']._serialized_end=2042
+  _globals['_COORDINATOR']._serialized_start=2045
+  _globals['_COORDINATOR']._serialized_end=2283
 # @@protoc_insertion_point(module_scope)

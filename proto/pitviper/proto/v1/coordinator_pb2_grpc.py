@@ -55,8 +55,9 @@ class CoordinatorServicer:
     """Missing associated documentation comment in .proto file."""
 
     def Search(self, request, context):
-        """Ranks one collection's images by their likeness to the examples. It pins one manifest, and the
-        ranking is a pure function of that manifest and the request. The answer is whole, or an error.
+        """Ranks images by their likeness to the examples and words. It pins one manifest of each
+        collection, and the ranking is a pure function of those and the request, time limits aside.
+        The answer is whole, or an error.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

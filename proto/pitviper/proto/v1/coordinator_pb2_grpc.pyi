@@ -32,8 +32,9 @@ class CoordinatorStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> CoordinatorAsyncStub: ...
     Search: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.SearchRequest, _coordinator_pb2.SearchResponse]
-    """Ranks one collection's images by their likeness to the examples. It pins one manifest, and the
-    ranking is a pure function of that manifest and the request. The answer is whole, or an error.
+    """Ranks images by their likeness to the examples and words. It pins one manifest of each
+    collection, and the ranking is a pure function of those and the request, time limits aside.
+    The answer is whole, or an error.
     """
     ListCollections: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListCollectionsRequest, _coordinator_pb2.ListCollectionsResponse]
     """Lists the collections that can be searched, by name."""
@@ -44,8 +45,9 @@ class CoordinatorStub:
 class CoordinatorAsyncStub(CoordinatorStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.SearchRequest, _coordinator_pb2.SearchResponse]  # type: ignore[assignment]
-    """Ranks one collection's images by their likeness to the examples. It pins one manifest, and the
-    ranking is a pure function of that manifest and the request. The answer is whole, or an error.
+    """Ranks images by their likeness to the examples and words. It pins one manifest of each
+    collection, and the ranking is a pure function of those and the request, time limits aside.
+    The answer is whole, or an error.
     """
     ListCollections: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListCollectionsRequest, _coordinator_pb2.ListCollectionsResponse]  # type: ignore[assignment]
     """Lists the collections that can be searched, by name."""
@@ -59,8 +61,9 @@ class CoordinatorServicer(metaclass=_abc_1.ABCMeta):
         request: _coordinator_pb2.SearchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.SearchResponse, _abc.Awaitable[_coordinator_pb2.SearchResponse]]:
-        """Ranks one collection's images by their likeness to the examples. It pins one manifest, and the
-        ranking is a pure function of that manifest and the request. The answer is whole, or an error.
+        """Ranks images by their likeness to the examples and words. It pins one manifest of each
+        collection, and the ranking is a pure function of those and the request, time limits aside.
+        The answer is whole, or an error.
         """
 
     @_abc_1.abstractmethod

@@ -1,0 +1,56 @@
+"""From the coordinator's response to an answer. Only here do terms become boxes and words."""
+
+from base64 import urlsafe_b64encode
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from pitviper.annotations.fields import decode_annotations, merged, searchable_text
+from pitviper.features.groups import FeatureGroup, TextGroup
+from pitviper.features.kinds import Blocks
+from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.queries import Answer, GroupShare, Result
+from pitviper.proto.v1 import coordinator_pb2 as wire
+
+_Key = TypeVar("_Key")
+
+
+def answer_of(
+    response: wire.SearchResponse, options: SearchOptions, groups_in: Callable[[str], Sequence[FeatureGroup]]
+) -> Answer:
+    results = list(map(Result, response.collections, response.paths, response.scores))
+    for number, location in response.thumbnail_locations.items():
+        results[number] = results[number]._replace(thumbnail_location=location)
+    for number, encoded in enumerate(response.annotations):
+        result, annotations = results[number], decode_annotations(encoded)
+        if options.annotations:
+            result = result._replace(annotations=merged(annotations))
+        if options.explain:
+            groups, texts = {g.name: g for g in groups_in(result.collection)}, searchable_text(annotations)
+            shares = response.explanations[number].groups
+            result = result._replace(explanation=[_explained(s, groups[s.group], texts) for s in shares])
+        results[number] = result
+    cursor = urlsafe_b64encode(response.cursor).decode().rstrip("=")
+    return Answer(results, list(response.notices), cursor or None, dict(response.generations))
+
+
+def _explained(share: wire.GroupShare, group: FeatureGroup, texts: Sequence[str]) -> GroupShare:
+    matches = zip(
+        np.frombuffer(share.terms, np.uint64).tolist(), np.frombuffer(share.shares).tolist(), strict=True
+    )
+    blocks, words = {}, {}
+    if isinstance(group, TextGroup):
+        spellings = group.spell(texts)
+        words = _largest_first((spellings[term], part) for term, part in matches if term in spellings)
+    elif isinstance(group.kind, Blocks) and group.boxes:
+        blocks = _largest_first((group.boxes[term // group.kind.values], part) for term, part in matches)
+    return GroupShare(share.group, share.share, blocks, words)
+
+
+def _largest_first(parts: Iterable[tuple[_Key, float]]) -> dict[_Key, float]:
+    sums: defaultdict[_Key, float] = defaultdict(float)
+    for key, part in parts:
+        sums[key] += part
+    return dict(sorted(sums.items(), key=lambda item: -item[1]))

@@ -1,0 +1,65 @@
+"""What each option of a search is called, means and allows.
+
+`options` checks values against these, and property sheets and `--help` are made from them. This
+module imports nothing slow, so that `--help` stays instant.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+MAX_RESULTS = 10_000
+MAX_WEIGHT = 1000
+
+ALGORITHMS = {
+    "adefault": "The best that the collection's features allow",
+    "viper": "Viper: colour, texture and words",
+}
+WEIGHTINGS = {
+    "classical-idf": "Classical inverse document frequency",
+    "paper": "The Viper paper's equations 1 and 2",
+    "binary-term": "Binary term independence",
+    "best-probabilistic": "Best weighted probabilistic",
+    "best-fully-weighted": "Best fully weighted",
+    "standard-tf": "Standard term frequency",
+    "coordination": "Coordination level",
+    "probability": "Probability",
+}
+
+
+class Definition(NamedTuple):
+    title: str
+    description: str
+    default: object = None
+    minimum: float | None = None
+    maximum: float | None = None
+    choices: Mapping[str, str] | None = None
+    """Each value, with its caption."""
+
+
+DEFINITIONS = {
+    "algorithm": Definition("Algorithm", "The method of search.", "adefault", choices=ALGORITHMS),
+    "weighting": Definition("Weighting", "How features are weighed.", "classical-idf", choices=WEIGHTINGS),
+    "percentage": Definition(
+        "Percentage of features",
+        "Evaluate only this share of the block features, heaviest first.",
+        100,
+        1,
+        100,
+    ),
+    "groups": Definition(
+        "Feature groups",
+        "The groups to use, as in colour-blocks,text; or weights for some, as in text=2,texture-blocks=0.",
+        {},
+    ),
+    "weight": Definition("Weight", "How much this counts beside the others.", 1, 0, MAX_WEIGHT),
+    "collections": Definition("Collections", "Search these in place of the query's.", ()),
+    "parts": Definition("Parts", "Methods whose weighted mean is the score.", ()),
+    "top": Definition("Results", "How many results to return.", 20, 0, MAX_RESULTS),
+    "exact": Definition("Exact", "Score every image.", False),
+    "cutoff": Definition("Cut-off", "The least score to return."),
+    "time_limit": Definition(
+        "Time limit", "Evaluate only as many block features as fit in these seconds.", None, 0, 3600
+    ),
+    "explain": Definition("Explain", "Give each group's share of a score, and what matched.", False),
+    "annotations": Definition("Annotations", "Give each result's annotations.", False),
+}

@@ -1,0 +1,124 @@
+"""From a query and its options to the coordinator's request, but for the examples.
+
+Names are resolved here, and words become rows, because only the gateway loads the extractors.
+"""
+
+import posixpath
+from base64 import urlsafe_b64decode
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from pitviper.errors import InvalidRequest
+from pitviper.features.groups import FeatureGroup, TextGroup, groups_of
+from pitviper.gateway.options import MAX_COLLECTIONS, OTHER_GROUPS, SearchOptions
+from pitviper.gateway.queries import Query
+from pitviper.printable import printable
+from pitviper.proto.v1 import coordinator_pb2 as wire
+
+MAX_TEXT = 10_000
+MAX_FOLDERS = 100
+MAX_LISTED = 10_000
+MAX_EXPLAINED = 1000
+
+Describe = Callable[[str], wire.Collection]
+
+
+def request_for(query: Query, options: SearchOptions, describe: Describe) -> wire.SearchRequest:
+    check_limit(len(query.text) + sum(map(len, query.keywords)), MAX_TEXT, "characters of words")
+    check_limit(len(query.collections), MAX_COLLECTIONS, "collections")
+    check_limit(len(query.folders), MAX_FOLDERS, "folders")
+    check_limit(len(query.only), MAX_LISTED, "listed images")
+    request = wire.SearchRequest(
+        # A message cannot carry stray bytes. Escaping them changes no valid name.
+        collections=map(printable, query.collections),
+        top=options.top,
+        exact=options.exact,
+        cutoff=options.cutoff,
+        time_limit=options.time_limit or 0,
+        explain=options.explain,
+        # The matched words are spelled from the annotations.
+        annotations=options.annotations or options.explain,
+    )
+    if options.explain:
+        check_limit(min(options.top, len(query.only) or options.top), MAX_EXPLAINED, "explained results")
+    for leaf in options.leaves():
+        names = leaf.collections or query.collections
+        request.methods.add(
+            weight=leaf.weight or 1,
+            weighting=leaf.weighting,
+            percentage=leaf.percentage,
+            groups=_group_weights(leaf.groups, list(map(describe, names))) if leaf.groups else None,
+            collections=map(printable, leaf.collections),
+        )
+    if query.text.strip() or query.keywords:
+        request.words.extend(_words(query, [describe(name) for name in searched_by(request)]))
+    if query.folders:
+        request.folders.extend(map(_prefix, query.folders))
+    for image in query.only:
+        request.only.add(collection=printable(image.collection), path=image.path)
+    if query.cursor:
+        try:
+            request.cursor = urlsafe_b64decode(query.cursor + "==") or b"?"
+        except ValueError:
+            raise InvalidRequest("the cursor is not one that a search gave") from None
+    return request
+
+
+def searched_by(request: wire.SearchRequest) -> list[str]:
+    return list(
+        dict.fromkeys(
+            name for method in request.methods for name in method.collections or request.collections
+        )
+    )
+
+
+def searchable_groups(collections: Iterable[wire.Collection]) -> list[FeatureGroup]:
+    groups = (group for c in collections for group in groups_of(c.features) if group.name in c.groups)
+    return list({(group.name, group.version): group for group in groups}.values())
+
+
+def check_limit(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InvalidRequest(f"{count:,} {things} are past the limit of {limit:,}")
+
+
+def _group_weights(stated: Mapping[str, float], collections: Sequence[wire.Collection]) -> dict[str, float]:
+    """A group's own name comes before its feature's."""
+    weights = {group: stated.get(OTHER_GROUPS, 1.0) for c in collections for group in c.groups}
+    features = {feature.partition(":")[0]: feature for c in collections for feature in c.features}
+    for name in sorted(stated.keys() - {OTHER_GROUPS}, key=lambda name: (name in weights, name)):
+        if name in weights:
+            weights[name] = stated[name]
+        elif name in features:
+            weights |= {g.name: stated[name] for g in groups_of([features[name]]) if g.name in weights}
+        elif stated[name]:
+            known = ", ".join(dict.fromkeys([*features, *weights]))
+            raise InvalidRequest(f"{_named(collections)} has no group {name!r}; it has: {known}")
+    if not any(weights.values()):
+        raise InvalidRequest(f"every feature group of {_named(collections)} is turned off")
+    return weights
+
+
+def _words(query: Query, collections: Sequence[wire.Collection]) -> list[wire.Words]:
+    groups = [group for group in searchable_groups(collections) if isinstance(group, TextGroup)]
+    if not groups:
+        raise InvalidRequest(
+            f"{_named(collections)} has no words to search: index it with `text` among its --features"
+        )
+    for text in filter(str.strip, [query.text, *query.keywords]):
+        if not groups[0].extract([text]):
+            raise InvalidRequest(f"{text[:100]!r} holds no word to search for")
+    return [
+        wire.Words(
+            group=g.name, version=g.version, typed=g.extract([query.text]), required=g.extract(query.keywords)
+        )
+        for g in groups
+    ]
+
+
+def _prefix(folder: bytes) -> bytes:
+    """What the paths in this folder begin with."""
+    return (posixpath.normpath(b"/" + folder).strip(b"/") + b"/").lstrip(b"/")
+
+
+def _named(collections: Sequence[wire.Collection]) -> str:
+    return "collection " + " or ".join(repr(collection.name) for collection in collections)

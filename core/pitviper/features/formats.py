@@ -1,5 +1,9 @@
 """The picture formats that Pitviper reads. A name selects a file; its content selects the decoder."""
 
+MAX_PIXELS = 1_000_000_000
+MAX_BYTES = 8 * 2**30
+"""Enough for MAX_PIXELS of uncompressed 16-bit RGBA."""
+
 # Pillow's name for each format, its media type and its extensions. Pillow also knows formats
 # that it decodes by running other programs, such as EPS, and those are left out on purpose.
 _FORMATS = (

@@ -13,11 +13,12 @@ import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageChops, ImageCms, UnidentifiedImageError
 
+from pitviper.annotations.embedded import read_embedded
+from pitviper.annotations.fields import Fields
 from pitviper.errors import UnreadablePicture
-from pitviper.features.formats import DECODERS
+from pitviper.features.formats import DECODERS, MAX_PIXELS
 
 SIDE = 256
-MAX_PIXELS = 500_000_000
 STRIP_PIXELS = 16_000_000
 
 _RESAMPLE = Image.Resampling.BILINEAR
@@ -49,6 +50,8 @@ class Picture:
     image: Image.Image
     size: tuple[int, int]
     """Of the original, upright."""
+    annotations: Fields = field(default_factory=dict)
+    """The text that the file itself holds."""
     _measures: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
@@ -96,7 +99,9 @@ def decode(file: IO[bytes]) -> Picture:
         orientation = _orientation(image)
         if orientation in _TURNS:
             rgb = rgb.transpose(_TURNS[orientation])
-        return Picture(rgb, (height, width) if orientation in _SIDEWAYS else (width, height))
+        return Picture(
+            rgb, (height, width) if orientation in _SIDEWAYS else (width, height), read_embedded(image)
+        )
     except UnreadablePicture:
         raise
     except UnidentifiedImageError:

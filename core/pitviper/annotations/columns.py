@@ -1,0 +1,67 @@
+"""What a table's columns mean, in any format: one names the picture, and the others are its fields."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pitviper.annotations.fields import THUMBNAIL_LOCATION
+from pitviper.annotations.text import PICTURE_NAME, one_line
+
+# Best first. They are compared by their letters alone, so "File Name" and "file_name" are both here.
+_PATH_NAMES = (
+    *("path", "filepath", "imagepath", "imgpath", "photopath", "relativepath", "relpath", "fullpath"),
+    *(
+        "pathname",
+        "sourcefile",
+        "file",
+        "filename",
+        "imagefile",
+        "imagefilename",
+        "imagename",
+        "imagelocation",
+    ),
+    *("image", "img", "photo", "picture"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class TableRow:
+    line: int
+    path: str
+    fields: dict[str, list[str]]
+    """A blank cell is an empty list, which clears what is stored under that name."""
+
+
+@lru_cache(maxsize=4096)
+def column_name(heading: str) -> str:
+    name = one_line(heading).lower()
+    return THUMBNAIL_LOCATION if re.sub("[ _]", "-", name) == THUMBNAIL_LOCATION else name
+
+
+def path_column(names: Sequence[str], sample: Sequence[str]) -> int | None:
+    """Of several, one whose cell in the sample row names a picture: "Path" may hold only the folder."""
+    ranks = [
+        (not names_picture(sample, column), rank, column)
+        for column, name in enumerate(names)
+        if (rank := _path_rank(name)) is not None
+    ]
+    return min(ranks)[2] if ranks else None
+
+
+def names_picture(cells: Sequence[str], column: int) -> bool:
+    return column < len(cells) and PICTURE_NAME.search(cells[column]) is not None
+
+
+def table_row(line: int, path: str, cells: Iterable[tuple[str, Iterable[str]]]) -> TableRow:
+    """Columns of one name add up."""
+    fields: dict[str, list[str]] = {}
+    for name, values in cells:
+        fields.setdefault(name, []).extend(filter(None, map(str.strip, values)))
+    return TableRow(line, path.strip(), fields)
+
+
+@lru_cache(maxsize=4096)
+def _path_rank(name: str) -> int | None:
+    letters = re.sub(r"[\W_]|\(.*\)", "", name[:100])
+    return _PATH_NAMES.index(letters) if letters in _PATH_NAMES else None

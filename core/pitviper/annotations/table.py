@@ -1,0 +1,61 @@
+"""Read a table of annotations as people save it. What could be read in two ways is refused, by line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pitviper.annotations.columns import TableRow
+from pitviper.annotations.delimited import delimited_rows
+from pitviper.annotations.json_rows import json_rows
+from pitviper.annotations.text import decode_text
+from pitviper.errors import InvalidRequest
+from pitviper.printable import printable
+
+__all__ = ["MAX_TABLE_BYTES", "Table", "TableRow", "read_table"]
+
+MAX_TABLE_BYTES = 256 * 2**20
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(r"\s*(\{|\[\s*[\[\]{])")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    rows: list[TableRow]
+
+
+def read_table(path: Path) -> Table:
+    """The content decides between CSV, TSV and JSON, whatever the name. Raises InvalidRequest."""
+    try:
+        return Table(path, list(_rows(_text(path))))
+    except OSError as error:
+        raise InvalidRequest(printable(f"cannot read {path}: {error.strerror}")) from error
+    except InvalidRequest as error:
+        raise InvalidRequest(printable(f"{path}: {error}")) from None
+
+
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        # A pipe has no size to check beforehand.
+        if (
+            path.stat().st_size > MAX_TABLE_BYTES
+            or len(content := file.read(MAX_TABLE_BYTES + 1)) > MAX_TABLE_BYTES
+        ):
+            raise InvalidRequest(
+                f"the table is past the limit of {MAX_TABLE_BYTES >> 20} MiB; index with it in parts"
+            )
+    if content.startswith(_WORKBOOKS):
+        raise InvalidRequest("this is a workbook or an archive; save the sheet as CSV UTF-8")
+    # DOS programs end a text file with Ctrl-Z, and joined files keep their byte order marks.
+    text = decode_text(content).rstrip("\x1a").replace("\ufeff", "")
+    if "\0" in text:
+        raise InvalidRequest("this is not text, or is UTF-16 with no byte order mark; save it as CSV UTF-8")
+    if not text or text.isspace():
+        raise InvalidRequest("the file is empty")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _rows(text: str) -> Iterator[TableRow]:
+    return json_rows(text) if _JSON.match(text) else delimited_rows(text)

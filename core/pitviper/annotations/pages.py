@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 from lxml import etree
@@ -42,8 +43,11 @@ class _Text:
             self.length += len(text)
 
     def __str__(self) -> str:
-        self._parts = ["".join(self._parts)]
-        return self._parts[0]
+        return "".join(self._parts)
+
+    @cached_property
+    def opening(self) -> str:
+        return str(self)[:_SHARED_CHARACTERS]
 
 
 @dataclass(slots=True)
@@ -87,9 +91,9 @@ def read_page(content: bytes, page_path: bytes) -> dict[bytes, Fields]:
 
 
 def _described(shown: _Shown, title: _Text) -> Iterator[tuple[str, str]]:
-    yield "page", str(title)[:_SHARED_CHARACTERS]
+    yield "page", title.opening
     yield from (("alt", label[:_SHARED_CHARACTERS]) for label in shown.labels)
-    yield "context", str(shown.caption or "")[:_SHARED_CHARACTERS]
+    yield "context", shown.caption.opening if shown.caption else ""
     yield from (("context", words) for words in shown.context)
 
 
@@ -103,7 +107,7 @@ def _add_context(pictures: list[_Shown], text: str) -> None:
         starts.append(starts[-1] if is_bare(before.box[0], shown.box[0]) else before.box[1])
     for after, shown in pairwise(reversed(pictures)):
         ends.append(ends[-1] if is_bare(shown.box[1], after.box[1]) else after.box[0])
-    for shown, start, end in zip(pictures, starts, reversed(ends), strict=True):
+    for shown, start, end in zip(pictures, starts, reversed(ends), strict=False):
         above = text[max(start, shown.at - _CONTEXT_CHARACTERS) : shown.at].split()[-CONTEXT_WORDS:]
         below = text[shown.at : min(end, shown.at + _CONTEXT_CHARACTERS)].split()[:CONTEXT_WORDS]
         shown.context = [" ".join(above), " ".join(below)]

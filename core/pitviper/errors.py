@@ -13,8 +13,16 @@ class UnreadablePicture(InvalidRequest):
     """A file or an upload cannot be decoded as a picture."""
 
 
+class Expired(InvalidRequest):
+    """The generation that was asked for is no longer on record."""
+
+
 class NotFound(PitviperError):
     """A folder, collection, image or session does not exist."""
+
+
+class FolderUnavailable(NotFound):
+    """A collection's folder, or most of what it held, is gone, as when a drive has dropped out."""
 
 
 class StoreError(PitviperError):
@@ -23,6 +31,10 @@ class StoreError(PitviperError):
 
 class CommitConflict(StoreError):
     """Another writer created this manifest number first. Nothing visible has changed."""
+
+
+class Outdated(PitviperError):
+    """Another writer changed what this change was worked out from. Nothing visible has changed."""
 
 
 class Unavailable(PitviperError):

@@ -30,10 +30,14 @@ def test_index_reports_as_json_and_collections_lists_it(store, tmp_path):
         "moved": 0,
         "removed": 0,
         "failed": [{"path": "broken.jpg", "reason": "not a picture in a known format"}],
-        "skipped": {},
+        "skipped": [],
+        "annotated": 0,
+        "extended": 0,
+        "unmatched": [],
+        "incomplete": [],
     }
     listed = run("collections", "--store", store.root).stdout.splitlines()
-    assert listed[1].split() == ["Holiday", "4", "viper", str((tmp_path / "photos").resolve())]
+    assert listed[1].split() == ["Holiday", "4", "viper,text", str((tmp_path / "photos").resolve())]
 
 
 def test_index_shows_a_progress_bar_and_its_failures_on_a_terminal(store, tmp_path):
@@ -61,7 +65,7 @@ def test_search_gives_what_the_server_gives(library, server):
 
 def test_search_takes_a_picture_that_is_not_indexed(library, tmp_path):
     save(scene("new", THEMES["blue"], size=(900, 500)), tmp_path / "new.webp")
-    found = search(library, "--like", tmp_path / "new.webp", "--algorithm", "viper", "--top", 4)
+    found = search(library, "--like", tmp_path / "new.webp", "--algorithm", "viper,text", "--top", 4)
     assert [path.split(b"/")[0] for path, _ in found] == [b"blue"] * 4
 
 

@@ -29,7 +29,7 @@ def commit_split(store, images, cuts, chance):
     paths = [list(images)[number] for number in chance.permutation(len(images))]
     for first, end in pairwise(sorted({0, *cuts, len(paths)})):
         corpus.commit(store, {path: images[path] for path in paths[first:end]})
-    corpus.writer(store).commit(removed=sorted(decoys.keys() - images.keys()))
+    corpus.remove(store, sorted(decoys.keys() - images.keys()))
 
 
 def examples_for(images, relevances, chance):
@@ -102,7 +102,7 @@ def test_a_random_sample_is_of_distinct_live_images(store):
 def test_an_emptied_collection_answers_with_nothing(store):
     images = corpus.random_images(0, 2)
     corpus.commit(store, images)
-    corpus.writer(store).commit(removed=list(images))
+    corpus.remove(store, list(images))
     assert search(local_coordinator(store), [(1, images[b"0.jpg"])], 5) == []
     with pytest.raises(NotFound, match=r"0\.jpg"):
         search(local_coordinator(store), [(1, b"0.jpg")], 5)

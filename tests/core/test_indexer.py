@@ -6,17 +6,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from pitviper.errors import InvalidRequest, NotFound, StoreError
+from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, StoreError
 from pitviper.index import extraction
-from pitviper.index.catalog import SourceFile
-from pitviper.index.extraction import ExtractionPool
+from pitviper.index.extraction import Extracted, ExtractionPool, Task
 from pitviper.index.indexer import IndexOptions, index_folder
-from pitviper.index.manifest import FeatureSet
-from pitviper.index.scan import Failure, Scan
+from pitviper.index.scan import LINK_OUT, Failure, Scan
 from pitviper.index.segment import SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
-from pitviper.index.writer import Writer
 from tests.support.pictures import draw_folder, encoded, save, scene
 
 
@@ -31,7 +28,7 @@ def index(store, folder, progress=lambda *_: None, **options):
 
 
 def counts(report):
-    return report.added, report.unchanged, report.moved, report.removed
+    return tuple(report.counts[kind] for kind in ("added", "unchanged", "moved", "removed"))
 
 
 def stored(store):
@@ -70,7 +67,7 @@ def test_unreadable_pictures_are_listed_and_the_run_goes_on(store, folder):
     (folder / "text.png").write_text("not a picture")
     (folder / "really a png.JPG").write_bytes(encoded(scene(1)))
     report = index(store, folder)
-    assert report.added == 9
+    assert report.counts["added"] == 9
     assert [path for path, _ in report.failed] == [b"empty.jpg", b"half.jpg", b"text.png"]
     for (_, reason), word in zip(report.failed, ("empty", "truncated", "format"), strict=True):
         assert word in reason
@@ -83,33 +80,37 @@ def test_a_scan_skips_links_housekeeping_and_other_files(folder, tmp_path):
     (folder / "link.jpg").symlink_to(tmp_path / "outside.jpg")
     (folder / "film.MP4").touch()
     scan = Scan(os.fsencode(folder))
-    assert len(list(scan)) == 8
-    assert scan.skipped == {"symbolic link": 2, ".mp4": 1}
+    assert sum(len(listing.paths) for listing in scan) == 8
+    assert scan.skipped == {
+        "a link within the folder": [b"loop"],
+        LINK_OUT: [b"link.jpg"],
+        ".mp4": [b"film.MP4"],
+    }
 
 
 def test_an_unreadable_subfolder_keeps_its_images(store, folder, monkeypatch):
     index(store, folder)
-    scandir = os.scandir
+    os_open = os.open
 
-    def fail_in_red(path):
-        if path.endswith(b"/red/"):
+    def fail_in_red(path, *arguments, **options):
+        if os.fsencode(path).endswith(b"/red/"):
             raise OSError(5, "Input/output error")
-        return scandir(path)
+        return os_open(path, *arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, "scandir", fail_in_red)
+        patch.setattr(os, "open", fail_in_red)
         report = index(store, folder)
-    assert (report.removed, report.failed) == (0, [Failure(b"red/", "Input/output error")])
+    assert (report.counts["removed"], report.failed) == (0, [Failure(b"red/", "Input/output error")])
 
 
 def test_an_emptied_folder_removes_nothing_without_the_flag(store, folder):
     index(store, folder)
     shutil.rmtree(folder)
     folder.mkdir()
-    with pytest.raises(InvalidRequest, match="--allow-mass-removal"):
+    with pytest.raises(FolderUnavailable, match="--allow-mass-removal"):
         index(store, folder)
     assert Snapshot(store, "photos").manifest.images == 8
-    assert index(store, folder, allow_mass_removal=True).removed == 8
+    assert index(store, folder, allow_mass_removal=True).counts["removed"] == 8
 
 
 def test_moving_everything_is_not_a_mass_removal(store, folder):
@@ -130,10 +131,10 @@ def test_a_second_folder_of_the_same_name_does_not_replace_the_first(store, fold
 
 def test_rows_of_another_feature_version_are_never_mixed_in(store, folder):
     index(store, folder)
-    groups = Snapshot(store, "photos").manifest.feature_set.groups
-    newer = {name: group.model_copy(update={"version": "2"}) for name, group in groups.items()}
-    with pytest.raises(StoreError, match="colour-blocks version 1"):
-        Writer(store, "photos", b"/", FeatureSet(names=("viper",), groups=newer)).commit()
+    with pytest.raises(
+        StoreError, match=r"text version 1 english, not 1 german.*remove NAME --features text"
+    ):
+        index(store, folder, features=["text:german"])
 
 
 def test_a_folder_with_no_pictures_makes_no_collection(store, tmp_path):
@@ -154,14 +155,14 @@ def test_an_interrupted_run_keeps_its_work(store, folder):
 
 
 def test_interrupts_during_a_commit_wait_for_it(store, folder, monkeypatch):
-    finish = SegmentBuilder.finish
+    finish = SegmentBuilder.write
 
-    def impatiently(builder):
+    def impatiently(*arguments):
         signal.raise_signal(signal.SIGINT)
         signal.raise_signal(signal.SIGINT)
-        return finish(builder)
+        return finish(*arguments)
 
-    monkeypatch.setattr(SegmentBuilder, "finish", impatiently)
+    monkeypatch.setattr(SegmentBuilder, "write", impatiently)
     with pytest.raises(KeyboardInterrupt):
         index(store, folder)
     assert Snapshot(store, "photos").manifest.images == 8
@@ -178,7 +179,7 @@ def test_other_pictures_of_the_same_size_are_not_taken_for_moves(store, tmp_path
     index(store, tmp_path / "scans")
     (tmp_path / "scans/a.bmp").unlink()
     save(scene(2), tmp_path / "scans/b.bmp")
-    with pytest.raises(InvalidRequest, match="--allow-mass-removal"):
+    with pytest.raises(FolderUnavailable, match="--allow-mass-removal"):
         index(store, tmp_path / "scans")
 
 
@@ -191,8 +192,8 @@ def test_a_file_that_hangs_its_process_fails_alone(store, folder, monkeypatch):
     index(store, folder)  # Compiles the kernels, which the short limit would not allow for.
     monkeypatch.setattr(extraction, "SECONDS_PER_FILE", 5)
     os.mkfifo(folder / "hangs.jpg")
-    sources = [SourceFile(path, 1, 1) for path in (b"red/0.jpg", b"hangs.jpg", b"red/1.jpg")]
+    tasks = [(path, Task(path, 1)) for path in (b"red/0.jpg", b"hangs.jpg", b"red/1.jpg")]
     with closing(ExtractionPool(os.fsencode(folder), ["viper"], 1)) as pool:
-        before, hung, after = pool.extract(sources)
-    assert (before.source, hung.path, after.source) == (sources[0], b"hangs.jpg", sources[2])
-    assert "hung" in hung.reason
+        outcomes = dict(pool.extract(tasks))
+    assert "hung" in outcomes.pop(b"hangs.jpg").reason
+    assert [type(outcome) for outcome in outcomes.values()] == [Extracted, Extracted]

@@ -59,7 +59,7 @@ def test_counts_follow_additions_replacements_and_removals(store):
     corpus.commit(store, first)
     before = Snapshot(store, NAME)
     corpus.commit(store, replacing)
-    corpus.writer(store).commit(removed=[b"3.jpg", b"30.jpg", b"never there.jpg"])
+    corpus.remove(store, [b"3.jpg", b"30.jpg", b"never there.jpg"])
     assert_holds(
         store, {p: rows for p, rows in (first | replacing).items() if p not in (b"3.jpg", b"30.jpg")}
     )
@@ -69,7 +69,7 @@ def test_counts_follow_additions_replacements_and_removals(store):
 def test_a_segment_with_no_live_image_leaves_the_manifest(store):
     images = corpus.random_images(1, 5)
     corpus.commit(store, images)
-    assert corpus.writer(store).commit(removed=list(images)).segments == ()
+    assert corpus.remove(store, list(images)).segments == ()
     assert_holds(store, {})
 
 
@@ -84,7 +84,7 @@ def test_counts_take_an_open_vocabulary():
 def test_a_manifest_number_is_won_once(store):
     manifest = corpus.commit(store, corpus.random_images(1, 3))
     with pytest.raises(CommitConflict):
-        publish_manifest(store, NAME, manifest.model_copy(update={"images": 0}))
+        publish_manifest(store, NAME, manifest.changed(segments=()))
     assert read_manifest(store, NAME) == manifest
 
 
@@ -99,7 +99,7 @@ def test_racing_writers_lose_nothing(store):
 @pytest.mark.parametrize("damage", ["flipped", "cut", "missing"])
 def test_a_damaged_file_is_refused_by_name(store, label, damage):
     corpus.commit(store, corpus.random_images(1, 30))
-    corpus.writer(store).commit(removed=[b"1.jpg"])
+    corpus.remove(store, [b"1.jpg"])
     named = store.manifest_path(NAME, 2).read_text()
     (path,) = [path for path in store.root.glob(f"*/files/*.{label}") if path.name in named]
     content = bytearray(path.read_bytes())
@@ -125,7 +125,7 @@ def test_a_damaged_thumbnail_is_refused_and_the_others_still_show(store):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: text.replace('"images": 3', '"images": 4'), "is damaged: its checksum"),
+        (lambda text: text.replace('"live": 3', '"live": 4'), "is damaged: its checksum"),
         (lambda text: text[:100], "is damaged"),
         (lambda text: json.dumps(json.loads(text) | {"format": 2}), "format version 2"),
     ],

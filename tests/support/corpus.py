@@ -1,19 +1,22 @@
 """Collections of random rows, with small vocabularies so that every kind of list and tie occurs."""
 
+from contextlib import closing
 from functools import partial
 
 import numpy as np
+import xxhash
 
 from pitviper.coordinator.service import Coordinator
 from pitviper.features.kinds import Blocks, Histogram
 from pitviper.index.catalog import SourceFile
-from pitviper.index.manifest import FeatureSet, Group
+from pitviper.index.manifest import FeatureSet, Group, Origin
 from pitviper.index.segment import IndexedImage, SegmentBuilder
-from pitviper.index.writer import Writer
+from pitviper.index.writer import Change, Writer
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.worker.scoring import score
 
 NAME = "random"
+ORIGIN = Origin(quoted_folder="/nowhere")
 KINDS = {"bytes": Blocks(9, 40), "nibbles": Blocks(13, 10, first_value=1), "shares": Histogram(11)}
 FEATURES = FeatureSet(names=(), groups={name: Group(version="1", kind=kind) for name, kind in KINDS.items()})
 
@@ -35,19 +38,27 @@ def random_images(seed, count):
     return {b"%d.jpg" % number: distinct[chance.integers(count)] for number in range(count)}
 
 
-def writer(store):
-    return Writer(store, NAME, b"/nowhere", FEATURES)
-
-
-def new_segment(store, images):
-    builder = SegmentBuilder(store, NAME, FEATURES)
+def builder_of(store, images, features=FEATURES):
+    builder = SegmentBuilder(store, features)
     for path, rows in images.items():
-        builder.add(IndexedImage(SourceFile(path, 1, 1), bytes(16), rows, b"thumbnail of " + path))
-    return builder.finish()
+        builder.add(
+            IndexedImage(
+                SourceFile(path, 1, 1),
+                xxhash.xxh3_128_digest(repr(rows).encode()),
+                rows,
+                b"thumbnail of " + path,
+            )
+        )
+    return builder
 
 
-def commit(store, images):
-    return writer(store).commit(new_segment(store, images))
+def commit(store, images, name=NAME, features=FEATURES):
+    with closing(builder_of(store, images, features)) as builder:
+        return Writer(store, name).commit(Change(builder, origin=ORIGIN))
+
+
+def remove(store, paths, name=NAME):
+    return Writer(store, name).commit(Change(removed=list(paths)))
 
 
 def local_coordinator(store, workers=1):

@@ -40,5 +40,5 @@ def write_demo_pictures(store: Store) -> Path:
             picture.crop((left * width, top * height, right * width, bottom * height)).save(
                 jpeg, "JPEG", quality=90
             )
-            store.create(path, [jpeg.getvalue()])
+            store.medium.create(str(path.relative_to(store.root)), [jpeg.getvalue()])
     return folder

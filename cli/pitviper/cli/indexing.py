@@ -1,51 +1,72 @@
-"""`pitviper index`: a progress bar, and then a report."""
+"""`pitviper index`: once with a progress bar, or for as long as the folder changes."""
 
-import json
-import os
+import logging
 import time
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from rich import progress
-from rich.console import Console
-
-from pitviper.cli.terminal import counted
-from pitviper.errors import InvalidRequest
-from pitviper.index.indexer import IndexOptions, IndexReport, index_folder
-from pitviper.index.scan import describe_skipped
+from pitviper.cli.index_report import print_json, print_report
+from pitviper.errors import InvalidRequest, PitviperError
+from pitviper.index.indexer import Indexer, IndexReport
+from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
+from pitviper.index.watching import occasions
 from pitviper.printable import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 10
+_log = logging.getLogger(__name__)
 
 
-def run_index(
-    store: Path,
-    folder: Path,
-    *,
-    name: str | None,
-    features: str,
-    processes: int,
-    allow_mass_removal: bool,
-    as_json: bool = False,
-) -> str:
-    """Returns the collection's name."""
-    names = features.replace(",", " ").lower().split()
-    if not names:
-        raise InvalidRequest("--features names no features")
+def indexer_for(store: Path, folder: Path, **options: Any) -> Indexer:
+    return Indexer(Store(store), folder, IndexOptions(**options))
+
+
+def run_index(indexer: Indexer, *, as_json: bool = False) -> None:
     started = time.monotonic()
-    report = _index_with_progress(
-        Store(store), folder, IndexOptions(name, names, processes, allow_mass_removal)
-    )
+    report = _index_with_progress(indexer)
+    _print(report, started, as_json)
+    if report.failed and not indexer.store.holds(report.collection):
+        raise InvalidRequest(f"none of the pictures in {indexer.folder} could be read")
+
+
+def keep_indexing(indexer: Indexer, rescan_seconds: float, *, as_json: bool, is_reported: bool) -> None:
+    """Reports only what is new. With `is_reported`, the user has seen the folder's failures already."""
+    store, collection = indexer.store, indexer.collection
+    last: IndexReport | None = None
+    last_error, existed = "", store.holds(collection)
+    for _ in occasions(indexer.folder, store.root, indexer.options.annotations, rescan_seconds):
+        started = time.monotonic()
+        if last or is_reported:
+            # That was said of the folder as it was then, and a drive may drop out at any time.
+            indexer.options = replace(indexer.options, allow_mass_removal=False)
+        try:
+            if existed and not store.holds(collection):
+                _log.warning("collection %r was removed, so its folder is no longer watched", collection)
+                return
+            report = indexer.run() if last or is_reported else _index_with_progress(indexer)
+        except PitviperError as error:
+            # A drive may come back, and a disk may get room.
+            if str(error) != last_error:
+                _log.warning("%s", printable(last_error := str(error)))
+            continue
+        news = report.since(last or report) if last or is_reported else report
+        if news.has_news or not (last or is_reported):
+            _print(news, started, as_json)
+        last, last_error, existed = report, "", store.holds(collection)
+
+
+def _print(report: IndexReport, started: float, as_json: bool) -> None:
     if as_json:
-        _print_json(report)
+        print_json(report)
     else:
-        _print_report(report, time.monotonic() - started)
-    if report.failed and not Store(store).latest_generation(report.collection):
-        raise InvalidRequest(f"none of the pictures in {folder} could be read")
-    return report.collection
+        print_report(report, time.monotonic() - started)
 
 
-def _index_with_progress(store: Store, folder: Path, options: IndexOptions) -> IndexReport:
+def _index_with_progress(indexer: Indexer) -> IndexReport:
+    from rich import progress
+    from rich.console import Console
+
     console = Console(stderr=True, highlight=False)
     columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn())
     bar = progress.Progress(
@@ -60,41 +81,11 @@ def _index_with_progress(store: Store, folder: Path, options: IndexOptions) -> I
 
     def show(done: int, total: int) -> None:
         nonlocal last_line
-        if console.is_terminal:
+        if not bar.disable:
             bar.update(task, description="Indexing", completed=done, total=total)
         elif time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
             console.print(f"Indexing: {done:,} of {total:,}")
             last_line = time.monotonic()
 
     with bar:
-        return index_folder(store, folder, options, show)
-
-
-def _counts(report: IndexReport) -> dict[str, int]:
-    return {
-        "added": report.added,
-        "unchanged": report.unchanged,
-        "moved": report.moved,
-        "removed": report.removed,
-    }
-
-
-def _print_json(report: IndexReport) -> None:
-    failed = [{"path": os.fsdecode(path), "reason": reason} for path, reason in report.failed]
-    print(
-        json.dumps(
-            {"collection": report.collection, **_counts(report), "failed": failed, "skipped": report.skipped}
-        )
-    )
-
-
-def _print_report(report: IndexReport, seconds: float) -> None:
-    if report.failed:
-        print(f"Could not read {counted(len(report.failed), 'file')}:")
-        for path, reason in report.failed:
-            print(f"  {printable(path)}: {printable(reason)}")
-    if report.skipped:
-        print(f"Skipped: {printable(describe_skipped(report.skipped))}")
-    counts = (_counts(report) | {"failed": len(report.failed)}).items()
-    summary = ", ".join(f"{count:,} {what}" for what, count in counts if count)
-    print(f"Indexed {report.collection} in {seconds:.1f} s: {summary or 'no images'}", flush=True)
+        return indexer.run(show)

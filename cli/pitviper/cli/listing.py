@@ -25,7 +25,7 @@ def run_collections(root: Path, *, as_json: bool) -> None:
             {
                 "name": name,
                 "images": m.images,
-                "features": m.feature_set.names,
+                "features": m.searchable.names,
                 "folder": os.fsdecode(m.folder),
             }
             for name, m in manifests.items()
@@ -33,7 +33,7 @@ def run_collections(root: Path, *, as_json: bool) -> None:
         print(json.dumps({"collections": listed}))
     elif manifests:
         rows = [
-            (name, f"{m.images:,}", ",".join(m.feature_set.names), printable(m.folder))
+            (name, f"{m.images:,}", ",".join(m.searchable.names), printable(m.folder))
             for name, m in manifests.items()
         ]
         print_table(("name", "images", "features", "folder"), "<><<", rows)

@@ -15,7 +15,8 @@ from urllib.parse import quote
 import click
 
 from pitviper.cli.demo import write_demo_pictures
-from pitviper.cli.indexing import run_index
+from pitviper.cli.indexing import indexer_for
+from pitviper.cli.served_folder import index_before_serving, watching
 from pitviper.cli.terminal import counted
 from pitviper.cli.workers import WorkerProcess
 from pitviper.coordinator.fanout import RemoteWorker
@@ -45,6 +46,7 @@ def run_serve(
     workers: int,
     mrml_port: int,
     http_port: int,
+    rescan: float,
     **indexing: Any,
 ) -> None:
     store = Store(root)
@@ -54,8 +56,10 @@ def run_serve(
         http = stack.enter_context(listen(http_port, "--http-port"))
         if demo:
             folder = write_demo_pictures(store)
-        if folder:
-            name = run_index(root, folder, name=name, **indexing)
+        indexer = indexer_for(root, folder, name=name, **indexing) if folder else None
+        if indexer:
+            index_before_serving(indexer)
+            name = indexer.collection
         children = [stack.enter_context(closing(WorkerProcess(root))) for _ in range(workers)]
         remotes = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
         service = SearchService(Coordinator(store, remotes), name)
@@ -65,6 +69,8 @@ def run_serve(
         origin = f"http://{LOOPBACK}:{http.getsockname()[1]}"
         stack.enter_context(serving_http(http, service))
         stack.enter_context(serving_mrml(mrml, Responder(service, origin)))
+        if indexer and not demo:
+            stack.enter_context(watching(indexer, rescan))
         gc.freeze()  # All that is loaded by now stays, and walking it would stall queries.
         with suppress(KeyboardInterrupt):
             _print_welcome(service, root, sample, origin, mrml.getsockname()[1], workers)

@@ -26,7 +26,8 @@ class Generation:
     def weighers(self) -> dict[str, Weigher]:
         return {
             name: weigher_for(group.kind, self.snapshot.counts(name), self.manifest.images)
-            for name, group in self.manifest.feature_set.groups.items()
+            for name, group in self.manifest.searchable.groups.items()
+            if group.kind.type != "words"
         }
 
     @cached_property

@@ -63,13 +63,13 @@ class Coordinator:
 
     def _describe(self, name: str) -> wire.Collection:
         manifest = self._generations.current(name).manifest
-        features = manifest.feature_set.names
+        features = manifest.searchable.names
         return wire.Collection(
             name=name,
             images=manifest.images,
             folder=manifest.folder,
             features=features,
-            groups=manifest.feature_set.groups,
+            groups=manifest.searchable.groups,
         )
 
     def _rank(
@@ -87,19 +87,21 @@ class Coordinator:
         return paths, (hits[:, TOTAL] / TOTAL_SCALE).tolist()
 
     def _graded_rows(self, example: wire.Example, pinned: Generation) -> GradedRows:
-        wanted = pinned.manifest.feature_set
+        wanted = pinned.manifest.searchable
         if example.HasField("indexed"):
             name = example.indexed.collection
             home = pinned if name == pinned.snapshot.collection else self._generations.current(name)
             place = _place_of(example.indexed.path, home.snapshot)
             offered = {
                 group: (stored.version, home.snapshot.row(group, place))
-                for group, stored in home.manifest.feature_set.groups.items()
+                for group, stored in home.manifest.searchable.groups.items()
             }
         else:
             offered = {group: (row.version, row.content) for group, row in example.extracted.groups.items()}
         rows = {}
         for name, group in wanted.groups.items():
+            if group.kind.type == "words":
+                continue
             version, rows[name] = offered.get(name, (None, b""))
             if version != group.version or not group.kind.is_row(rows[name]):
                 raise InvalidRequest(

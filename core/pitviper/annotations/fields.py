@@ -1,7 +1,7 @@
 """An image's annotations: named fields of text, kept apart by where they came from."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 Fields = dict[str, list[str]]
@@ -15,10 +15,14 @@ THUMBNAIL_LOCATION = "thumbnail-location"
 
 
 def merged(annotations: Annotations) -> Fields:
-    """The fields of all sources. A value that several of them repeat counts once."""
+    return combined(annotations[source] for source in sorted(annotations))
+
+
+def combined(parts: Iterable[Fields]) -> Fields:
+    """A value that several of the parts repeat counts once."""
     fields: dict[str, dict[str, None]] = {}
-    for source in sorted(annotations):
-        for name, values in annotations[source].items():
+    for part in parts:
+        for name, values in part.items():
             fields.setdefault(name, {}).update(dict.fromkeys(values))
     return {name: list(values) for name, values in fields.items()}
 

@@ -1,5 +1,6 @@
 """A segment's catalog: which image each row is, and where its thumbnail lies."""
 
+from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,29 +10,33 @@ from numpy.typing import NDArray
 
 from pitviper.index.arrays import Arrays
 
+HASH_BYTES = 16
+
 
 class SourceFile(NamedTuple):
     path: bytes
     """Relative to the collection's folder. It is bytes because a file name need not be UTF-8."""
     size: int
     modified_ns: int
+    surroundings: int = 0
+    """A hash of the state of its sidecars, and of what web pages say of it."""
 
 
-class Entry(NamedTuple):
-    source: SourceFile
-    content_hash: bytes
+class Details(NamedTuple):
+    """A row's numbers, each 64 bits."""
+
+    size: int
+    modified_ns: int
+    surroundings: int
+    revision: int
+    """A hash of all that is stored of the image. It stays the same when segments merge."""
     thumbnail_start: int
     thumbnail_size: int
     thumbnail_checksum: int
 
 
-_DETAILS = {
-    "sizes": np.int64,
-    "modified_ns": np.int64,
-    "thumbnail_starts": np.int64,
-    "thumbnail_sizes": np.uint32,
-    "thumbnail_checksums": np.uint32,
-}
+def signed_hash(content: bytes) -> int:
+    return xxhash.xxh3_64_intdigest(content) - 2**63
 
 
 def image_ids(paths: Sequence[bytes]) -> NDArray[np.int64]:
@@ -39,32 +44,45 @@ def image_ids(paths: Sequence[bytes]) -> NDArray[np.int64]:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, paths), np.uint64, len(paths)).view(np.int64)
 
 
-def build_catalog(entries: Sequence[Entry]) -> Arrays:
-    sources, hashes, *thumbnails = zip(*entries, strict=True)
-    paths, *stats = zip(*sources, strict=True)
-    details = zip(_DETAILS.items(), (*stats, *thumbnails), strict=True)
-    return {
-        "ids": image_ids(paths),
-        "path_bytes": np.frombuffer(b"".join(paths), np.uint8),
-        "path_starts": np.cumsum([0, *map(len, paths)], dtype=np.int64),
-        "content_hashes": np.frombuffer(b"".join(hashes), np.uint8).reshape(len(entries), -1),
-        **{name: np.array(column, dtype) for (name, dtype), column in details},
-    }
+class CatalogBuilder:
+    def __init__(self) -> None:
+        self.paths: list[bytes] = []
+        self._hashes, self._details = bytearray(), array("q")
+
+    def add(self, path: bytes, content_hash: bytes, details: Details) -> None:
+        self.paths.append(path)
+        self._hashes += content_hash
+        self._details.extend(details)
+
+    def arrays(self) -> Arrays:
+        columns = np.array(self._details, np.int64).reshape(len(self.paths), -1).T
+        return {
+            "ids": image_ids(self.paths),
+            "path_bytes": np.frombuffer(b"".join(self.paths), np.uint8),
+            "path_starts": np.cumsum([0, *map(len, self.paths)], dtype=np.int64),
+            "content_hashes": np.array(self._hashes, np.uint8).reshape(-1, HASH_BYTES),
+            **dict(zip(Details._fields, columns, strict=True)),
+        }
 
 
 class Catalog:
     def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
         self.ids: NDArray[np.int64] = arrays["ids"]
-        self._hashes = arrays["content_hashes"]
+        self.path_bytes: NDArray[np.uint8] = arrays["path_bytes"]
+        self.path_starts: NDArray[np.int64] = arrays["path_starts"]
         # Memory views give plain Python values several times faster than arrays do.
-        self._path_bytes, self._path_starts = arrays["path_bytes"].data, arrays["path_starts"].data
-        self._sizes, self._modified, *self._thumbnails = (arrays[name].data for name in _DETAILS)
+        self._path_bytes, self._path_starts = self.path_bytes.data, self.path_starts.data
+        self._details = [arrays[name].data for name in Details._fields]
 
     def path(self, row: int) -> bytes:
         return self._path_bytes[self._path_starts[row] : self._path_starts[row + 1]].tobytes()
 
-    def source(self, row: int) -> SourceFile:
-        return SourceFile(self.path(row), self._sizes[row], self._modified[row])
+    def content_hash(self, row: int) -> bytes:
+        return bytes(self.arrays["content_hashes"][row])
 
-    def entry(self, row: int) -> Entry:
-        return Entry(self.source(row), self._hashes[row].tobytes(), *(part[row] for part in self._thumbnails))
+    def details(self, row: int) -> Details:
+        return Details._make([column[row] for column in self._details])
+
+    def source(self, row: int) -> SourceFile:
+        return SourceFile(self.path(row), *self.details(row)[:3])

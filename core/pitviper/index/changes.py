@@ -3,90 +3,134 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import islice
-from typing import Any
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from pitviper.index.catalog import SourceFile
 from pitviper.index.extraction import content_hash
-from pitviper.index.scan import Scan
-from pitviper.index.snapshot import Place, Snapshot
+from pitviper.index.scan import FileState, Listing, Scan, folders_of
+from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.index.spool import Spool
 from pitviper.index.store import Store
+from pitviper.index.surroundings import Surroundings
 
-_BATCH = 1024
+MANY_IMAGES = 20
+PAGES = "pages"
+
+_DROPPED_OUT = (
+    "it is empty, as if a drive had dropped out, so its {:,} images stay: reconnect the drive, delete the "
+    "folder, or pass --allow-mass-removal"
+)
+
+
+class Job(NamedTuple):
+    """A file to be written to the collection. Images are known by their numbers in the base."""
+
+    source: SourceFile
+    sidecars: list[FileState]
+    own: int = ABSENT
+    """The image that has its path."""
+    twin: int = ABSENT
+    """The image that has its content, and so its features."""
 
 
 class Changes:
-    def __init__(self, store: Store, scan: Scan, base: Snapshot | None) -> None:
-        self.unchanged = self.moved = 0
-        self.gone: list[bytes] = []
-        """Indexed images whose content is no longer anywhere in the folder."""
-        self._scan = scan
-        self._new, self._known = Spool[tuple[Any, ...]](store), Spool[tuple[Any, ...]](store)
-        if base:
+    def __init__(self, store: Store, scan: Scan, base: Snapshot | None, *, trust_empty_folders: bool) -> None:
+        self._scan, self._base = scan, base
+        self.unchanged = np.zeros(base.manifest.images if base else 0, np.bool_)
+        """For each image, whether its file and surroundings are as they were."""
+        self.missing = ~self.unchanged
+        """Whether it has no file."""
+        self.moved = self.unchanged.copy()
+        """Whether its content has turned up at another path."""
+        with ExitStack() as spools:
+            self._listings = spools.enter_context(closing(Spool[tuple[Any, ...]](store, batch=1)))
+            self._jobs = spools.enter_context(closing(Spool[tuple[Any, ...]](store)))
+            for listing in scan:
+                self._listings.append(tuple(listing))
+            self.surroundings = Surroundings(scan, base.document(PAGES) if base else {})
             with closing(Spool[tuple[Any, ...]](store)) as differing:
-                self._match_by_content(base, differing, self._match_by_path(base, differing))
-        else:
-            for source in scan:
-                self._new.append(tuple(source))
+                for listing in map(Listing._make, self._listings):
+                    self._match_by_path(listing, differing)
+                for number, source, _ in self._indexed(self.missing if scan.unreadable else []):
+                    self.missing[number] = not scan.could_not_see(source.path)
+                self._match_by_content(differing)
+            if not trust_empty_folders:
+                self._keep_images_of_mount_points()
+            self.close = spools.pop_all().close
 
     def __len__(self) -> int:
-        return len(self._new) + len(self._known)
+        return len(self._jobs)
 
-    def new(self) -> Iterator[SourceFile]:
-        """The files whose features must be extracted."""
-        return map(SourceFile._make, self._new)
+    @property
+    def gone(self) -> NDArray[np.bool_]:
+        return self.missing & ~self.moved
 
-    def known(self) -> Iterator[tuple[SourceFile, Place]]:
-        """The files that were only moved or touched, and where their features are."""
-        return ((SourceFile(*source), Place(*place)) for source, place in self._known)
+    def paths(self) -> Iterator[bytes]:
+        """Of all the pictures in the folder."""
+        return (path for paths, *_ in self._listings for path in paths)
 
-    def close(self) -> None:
-        self._new.close()
-        self._known.close()
+    def jobs(self) -> Iterator[Job]:
+        """The files that are new, or not as they were indexed."""
+        return (Job(SourceFile(*source), *rest) for source, *rest in self._jobs)
 
-    def _match_by_path(self, base: Snapshot, differing: Spool[tuple[Any, ...]]) -> Iterator[Place]:
-        """Lists the files whose size or time is not as indexed. Returns the images that have no file."""
-        seen = [base.deleted(segment) for segment in range(len(base.catalogs))]
-        sources = iter(self._scan)
-        while batch := list(islice(sources, _BATCH)):
-            for source, place in zip(batch, base.locate([source.path for source in batch]), strict=True):
-                if place:
-                    seen[place.segment][place.row] = True
-                if place and base.catalogs[place.segment].source(place.row) == source:
-                    self.unchanged += 1
-                else:
-                    differing.append((tuple(source), place and tuple(place)))
-        unseen = (
-            Place(segment, int(row)) for segment, rows in enumerate(seen) for row in np.flatnonzero(~rows)
-        )
-        return (place for place in unseen if not self._scan.could_not_see(base.path(place)))
+    def _match_by_path(self, listing: Listing, differing: Spool[tuple[Any, ...]]) -> None:
+        paths, sizes, times, sidecars = listing
+        states = sizes, times, self.surroundings.hashes(paths, sidecars)
+        numbers, same = np.full(len(paths), ABSENT), np.zeros(len(paths), np.bool_)
+        if self._base:
+            numbers = self._base.numbers(paths)
+            same = numbers != ABSENT
+            self.missing[numbers[same]] = False
+            for name, values in zip(SourceFile._fields[1:], states, strict=True):
+                same &= self._base.column(name, numbers) == np.array(values, np.int64)
+            self.unchanged[numbers[same]] = True
+        for at in np.flatnonzero(~same).tolist():
+            source = paths[at], *(values[at] for values in states)
+            differing.append((source, sidecars.get(paths[at], []), numbers.item(at)))
 
-    def _match_by_content(
-        self, base: Snapshot, differing: Spool[tuple[Any, ...]], missing: Iterator[Place]
-    ) -> None:
+    def _match_by_content(self, differing: Spool[tuple[Any, ...]]) -> None:
+        replaced = np.zeros_like(self.missing)
+        for source, _, own in differing:
+            if own != ABSENT:
+                replaced[own] = self._state(own)[0][:3] != source[:3]
+        # A file that another has replaced may have moved too, as when a series is renumbered.
         by_content, sizes = defaultdict(list), set()
-        for place in missing:
-            entry = base.entry(place)
-            by_content[entry.content_hash].append(place)
-            sizes.add(entry.source.size)
-        for source, own_place in differing:
-            path, size, _ = source
-            own = base.entry(Place(*own_place)) if own_place else None
-            # Only a file of the right size is read to find out.
-            digest = self._hash(path) if size in sizes or (own and own.source.size == size) else b""
-            if own and own.content_hash == digest:
-                self.unchanged += 1
-                self._known.append((source, own_place))
-            elif by_content.get(digest):
-                self.moved += 1
-                self._known.append((source, tuple(by_content[digest].pop())))
-            else:
-                self._new.append(source)
-        self.gone = [base.path(place) for places in by_content.values() for place in places]
+        for number, indexed, digest in (*self._indexed(replaced), *self._indexed(self.missing)):
+            by_content[digest].append(number)
+            sizes.add(indexed.size)
+        for source, sidecars, own in differing:
+            twin = own
+            if own == ABSENT or replaced[own]:
+                # Only a file of the right size is read to find out.
+                digest = self._hash(source[0]) if source[1] in sizes else b""
+                if own == ABSENT or digest != self._state(own)[1]:
+                    twin = by_content[digest].pop() if by_content.get(digest) else ABSENT
+                if twin not in (own, ABSENT):
+                    self.moved[twin] = True
+            self._jobs.append((source, sidecars, own, twin))
+
+    def _keep_images_of_mount_points(self) -> None:
+        emptied = defaultdict(list)
+        for number, source, _ in self._indexed(self.gone):
+            for folder in self._scan.empty_folders.intersection(folders_of(source.path)):
+                emptied[folder].append(number)
+        for folder, numbers in emptied.items():
+            if len(numbers) > MANY_IMAGES:
+                self.missing[numbers] = False
+                self._scan.unreadable[folder] = _DROPPED_OUT.format(len(numbers))
+
+    def _indexed(self, chosen: ArrayLike) -> Iterator[tuple[int, SourceFile, bytes]]:
+        return ((number, *self._state(number)) for number in np.flatnonzero(chosen).tolist())
+
+    def _state(self, number: int) -> tuple[SourceFile, bytes]:
+        assert self._base
+        segment, row = self._base.place(number)
+        catalog = self._base.catalogs[segment]
+        return catalog.source(row), catalog.content_hash(row)
 
     def _hash(self, path: bytes) -> bytes:
         try:

@@ -34,4 +34,6 @@ def counts_to_arrays(counts: Mapping[str, TermCounts]) -> Arrays:
 
 
 def counts_from_arrays(arrays: Arrays, group: str) -> TermCounts:
+    if f"{group}/terms" not in arrays:
+        return TermCounts()
     return TermCounts(arrays[f"{group}/terms"], arrays[f"{group}/images"])

@@ -1,29 +1,49 @@
 """Extract features on all cores, in processes whose crashes and hangs cost only the file at fault."""
 
-import faulthandler
-import multiprocessing
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from itertools import islice
-from typing import IO
+from typing import IO, Generic, NamedTuple, TypeVar
 
 import xxhash
 
-from pitviper.errors import Unavailable, UnreadablePicture
+from pitviper.annotations.fields import Fields
+from pitviper.errors import UnreadablePicture
+from pitviper.features.formats import MAX_BYTES
 from pitviper.features.groups import PictureGroup, groups_of
-from pitviper.index.catalog import SourceFile
-from pitviper.index.scan import Failure
-from pitviper.index.segment import IndexedImage
+from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
 
 SECONDS_PER_FILE = 300
-_BATCH = 16
+# A batch ends at either, so that a few large files still spread over the cores.
+_BATCH_FILES, _BATCH_BYTES = 16, 2 << 20
 
-Outcome = IndexedImage | Failure
+Label = TypeVar("Label")
+
+
+class Task(NamedTuple):
+    path: bytes
+    size: int
+    known_hash: bytes = b""
+    known_groups: Sequence[str] = ()
+    """These need no extracting, if the content has the known hash."""
+
+
+class Extracted(NamedTuple):
+    content_hash: bytes
+    rows: dict[str, bytes]
+    thumbnail: bytes
+    embedded: Fields
+
+
+class Unextracted(NamedTuple):
+    reason: str
+    is_lasting: bool = True
+    """Whether the content is at fault, so that trying the same file again is of no use."""
+
+
+Outcome = Extracted | Unextracted
 
 
 def content_hash(file: IO[bytes]) -> bytes:
@@ -33,109 +53,82 @@ def content_hash(file: IO[bytes]) -> bytes:
     return digest.digest()
 
 
-def extract_file(folder: bytes, source: SourceFile, features: Sequence[str]) -> Outcome:
+def extract_file(folder: bytes, task: Task, features: Sequence[str]) -> Outcome:
     # Imported here, so that a rescan which finds nothing new does not load the decoders.
     from pitviper.features.picture import decode
 
-    if not source.size:
-        return Failure(source.path, "the file is empty")
+    if not task.size:
+        return Unextracted("the file is empty")
+    if task.size > MAX_BYTES:
+        return Unextracted(f"{task.size:,} bytes is past the limit of {MAX_BYTES:,}")
     try:
-        with open(os.path.join(folder, source.path), "rb") as file:
+        with open(os.path.join(folder, task.path), "rb") as file:
             digest = content_hash(file)
             file.seek(0)
             picture = decode(file)
     except OSError as error:
-        return Failure(source.path, str(error.strerror))
+        return Unextracted(str(error.strerror), is_lasting=False)
     except UnreadablePicture as error:
-        return Failure(source.path, str(error))
-    rows = {
-        group.name: group.extract(picture) for group in groups_of(features) if isinstance(group, PictureGroup)
-    }
-    return IndexedImage(source, digest, rows, picture.thumbnail())
+        return Unextracted(str(error))
+    known = task.known_groups if digest == task.known_hash else ()
+    groups = (g for g in groups_of(features) if isinstance(g, PictureGroup) and g.name not in known)
+    rows = {group.name: group.extract(picture) for group in groups}
+    return Extracted(digest, rows, picture.thumbnail(), picture.annotations)
 
 
-class ExtractionPool:
+class ExtractionPool(Generic[Label]):
     def __init__(self, folder: bytes, features: Sequence[str], processes: int) -> None:
         self._folder, self._features, self._processes = folder, features, processes
-        self._executor: ProcessPoolExecutor | None = None
+        self._children = ChildPool(processes)
+        self.close = self._children.close
 
-    def extract(self, sources: Iterable[SourceFile]) -> Iterator[Outcome]:
-        """Outcomes in the order of the sources, with only a few batches in memory at a time."""
-        remaining = iter(sources)
-        running: deque[tuple[list[SourceFile], Future[list[Outcome]]]] = deque()
+    def extract(self, tasks: Iterable[tuple[Label, Task]]) -> Iterator[tuple[Label, Outcome]]:
+        """In the order of the tasks, with only a few batches in memory at a time."""
+        batches = _batches(tasks)
+        running: deque[tuple[list[tuple[Label, Task]], Future[list[Outcome]]]] = deque()
         while True:
-            while len(running) < 8 * self._processes and (batch := list(islice(remaining, _BATCH))):
-                running.append((batch, self._submit(batch)))
+            while len(running) < 8 * self._processes and (batch := next(batches, None)):
+                running.append((batch, self._submit([task for _, task in batch])))
             if not running:
                 return
             try:
-                yield from running[0][1].result()
-                running.popleft()
+                batch, outcomes = running[0][0], running[0][1].result()
             except BrokenProcessPool:
-                self._restart()
+                self._children.restart()
                 while running:
-                    yield from map(self._extract_alone, running.popleft()[0])
+                    yield from ((label, self._extract_alone(task)) for label, task in running.popleft()[0])
+            else:
+                running.popleft()
+                yield from zip((label for label, _ in batch), outcomes, strict=True)
 
-    def close(self) -> None:
-        if self._executor:
-            # Waiting for them could take minutes, and they write nothing that needs finishing.
-            for process in self._executor._processes.values():
-                process.kill()
-            self._executor.shutdown(cancel_futures=True)
-            self._executor = None
-
-    def _extract_alone(self, source: SourceFile) -> Outcome:
+    def _extract_alone(self, task: Task) -> Outcome:
         try:
-            return self._submit([source]).result()[0]
+            return self._submit([task]).result()[0]
         except BrokenProcessPool:
-            self._restart()
-            return Failure(
-                source.path, f"the decoder crashed, ran out of memory or hung for {SECONDS_PER_FILE} s"
-            )
+            self._children.restart()
+            return Unextracted(cause_of_death(SECONDS_PER_FILE))
 
-    def _restart(self) -> None:
-        self.close()
-        if self._submit([]).exception():
-            raise Unavailable("the processes that extract features cannot start")
-
-    def _submit(self, batch: list[SourceFile]) -> Future[list[Outcome]]:
-        if not self._executor:
-            # Forking is unsafe in a process that has threads, as one that uses gRPC does.
-            context = multiprocessing.get_context("spawn")
-            self._executor = ProcessPoolExecutor(self._processes, context, _prepare_process)
-        # Ctrl-C reaches the whole process group. Children inherit this mask, so only the parent hears it.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            return self._executor.submit(
-                _extract_batch, self._folder, batch, self._features, SECONDS_PER_FILE
-            )
-        except BrokenProcessPool as error:
-            failed: Future[list[Outcome]] = Future()
-            failed.set_exception(error)
-            return failed
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    def _submit(self, batch: list[Task]) -> Future[list[Outcome]]:
+        return self._children.submit(_extract_batch, self._folder, batch, self._features, SECONDS_PER_FILE)
 
 
-def _prepare_process() -> None:
-    # C decoders print complaints that would tear the progress bar. Their errors are reported.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _batches(tasks: Iterable[tuple[Label, Task]]) -> Iterator[list[tuple[Label, Task]]]:
+    batch, size = [], 0
+    for label, task in tasks:
+        batch.append((label, task))
+        size += task.size
+        if len(batch) == _BATCH_FILES or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _extract_batch(
-    folder: bytes, batch: list[SourceFile], features: Sequence[str], seconds: float
+    folder: bytes, batch: list[Task], features: Sequence[str], seconds: float
 ) -> list[Outcome]:
     outcomes = []
-    for source in batch:
-        # This watchdog needs no GIL, so it also ends a decoder that is stuck in C.
-        faulthandler.dump_traceback_later(seconds, exit=True)
-        outcomes.append(extract_file(folder, source, features))
-    faulthandler.cancel_dump_traceback_later()
+    for task in batch:
+        with dying_after(seconds):
+            outcomes.append(extract_file(folder, task, features))
     return outcomes

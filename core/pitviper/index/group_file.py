@@ -36,6 +36,15 @@ def read_row(kind: Kind, file: Arrays, row: int) -> bytes:
     return values.tobytes()
 
 
+def read_rows(kind: Kind, file: Arrays, rows: NDArray[np.integer]) -> Iterable[bytes]:
+    if isinstance(kind, Words):
+        return (read_words(file, row) for row in rows.tolist())
+    matrix = (
+        file["rows"][rows] if isinstance(kind, Blocks) else np.ascontiguousarray(file["columns"][:, rows].T)
+    )
+    return map(bytes, matrix)
+
+
 def count_terms(kind: Kind, rows: Iterable[bytes]) -> TermCounts:
     if isinstance(kind, Words):
         return count_words(rows)

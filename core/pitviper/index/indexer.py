@@ -1,163 +1,154 @@
 """Bring a collection up to date with its folder.
 
-Each full segment is committed as it is finished, and so is the one in hand at an interrupt, so
-the next run resumes. Images whose files are gone leave the collection last.
+Work is committed as it goes, so a run that is cut short resumes. A run that another writer
+overtakes looks at the folder again, and so never undoes that writer's commit.
 """
 
-import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
-from pitviper.errors import InvalidRequest, NotFound, StoreError
+from pitviper.annotations.matching import Unmatched, match_rows
+from pitviper.annotations.table import read_table
+from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, Outdated, StoreError
 from pitviper.features.groups import groups_of
-from pitviper.index.changes import Changes
-from pitviper.index.extraction import ExtractionPool
-from pitviper.index.interrupts import Interrupts
-from pitviper.index.manifest import FeatureSet, Group
-from pitviper.index.rows import MAX_ROWS
-from pitviper.index.scan import Failure, Scan, describe_skipped
-from pitviper.index.segment import IndexedImage, SegmentBuilder
-from pitviper.index.snapshot import Snapshot
+from pitviper.index.annotator import Annotator
+from pitviper.index.catalog import SourceFile
+from pitviper.index.changes import MANY_IMAGES, Changes
+from pitviper.index.committer import Committer
+from pitviper.index.garbage import collect_garbage
+from pitviper.index.manifest import FeatureSet, Group, Manifest, Origin, read_manifest
+from pitviper.index.merging import merge_segments
+from pitviper.index.options import DEFAULT_FEATURES, IndexOptions
+from pitviper.index.scan import Failure, Scan
 from pitviper.index.store import Store
+from pitviper.index.update import Progress, Reading, Update
 from pitviper.index.writer import Writer
 
-_MASS_REMOVAL = 20
-_log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class IndexOptions:
-    name: str | None = None
-    """The default is the folder's own name."""
-    features: Sequence[str] = ("viper",)
-    processes: int = 1
-    allow_mass_removal: bool = False
-    segment_rows: int = MAX_ROWS
-
-
-@dataclass(frozen=True)
+@dataclass
 class IndexReport:
     collection: str
-    added: int
-    """New files, and files whose content has changed."""
-    unchanged: int
-    moved: int
-    removed: int
-    failed: list[Failure]
-    skipped: Counter[str]
+    counts: Counter[str] = field(default_factory=Counter)
+    """`added` is new and changed files. `annotated` and `extended` are among the `unchanged`."""
+    failed: list[Failure] = field(default_factory=list)
+    skipped: Mapping[str, list[bytes]] = field(default_factory=dict)
+    unmatched: list[Unmatched] = field(default_factory=list)
+    """The rows of the table that match no image."""
+    incomplete: list[str] = field(default_factory=list)
+    """The features that some images still lack."""
+
+    @property
+    def has_news(self) -> bool:
+        changes = sum(count for kind, count in self.counts.items() if kind not in ("unchanged", "touched"))
+        return bool(changes or self.failed or self.unmatched)
+
+    def since(self, earlier: "IndexReport") -> "IndexReport":
+        """Without the complaints that the earlier run made too."""
+        failed, unmatched = set(earlier.failed), set(earlier.unmatched)
+        return IndexReport(
+            self.collection,
+            self.counts,
+            [failure for failure in self.failed if failure not in failed],
+            unmatched=[row for row in self.unmatched if row not in unmatched],
+        )
 
 
-Progress = Callable[[int, int], None]
-"""Told how many files are done, and how many there are to do."""
+class Indexer:
+    """It can run again and again, and then does not retry a picture that it could not decode."""
+
+    def __init__(self, store: Store, folder: Path, options: IndexOptions) -> None:
+        self.store, self.folder, self.options = store, folder, options
+        self.collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
+        self._hopeless: dict[SourceFile, str] = {}
+
+    def run(self, progress: Progress = lambda *_: None) -> IndexReport:
+        if not os.path.isdir(self.folder):
+            cause = "{} is not a folder" if os.path.exists(self.folder) else "folder {} does not exist"
+            raise FolderUnavailable(cause.format(self.folder))
+        store, collection, report = self.store, self.collection, IndexReport(self.collection)
+        store.check_room_for(collection)
+        is_new = not store.holds(collection)
+        try:
+            # First, because the disk may be full.
+            collect_garbage(store, collection, self.options.grace)
+            while True:
+                with suppress(Outdated), (writer := Writer(store, collection)).reading_base():
+                    self._update(writer, report, progress)
+                    break
+            merge_segments(store, collection, self.options.segment_rows)
+        except OSError as error:
+            raise StoreError(f"cannot write to {store.root}: {error.strerror}") from error
+        # The steps on the way to a new collection would double its size until the next run.
+        collect_garbage(store, collection, self.options.grace, forget_past=is_new)
+        if store.holds(collection):
+            manifest = read_manifest(store, collection)
+            report.incomplete = [n for n in manifest.feature_set.names if n not in manifest.searchable.names]
+        return report
+
+    def _update(self, writer: Writer, report: IndexReport, progress: Progress) -> None:
+        base, options, folder = writer.base, self.options, os.fsencode(self.folder.resolve())
+        origin, feature_set = self._origin(folder, writer.last), self._feature_set(writer.last)
+        scan = Scan(folder, origin.follows_links, self.store.root)
+        # Before the scan, which may be long.
+        table = read_table(options.annotations) if options.annotations else None
+        with closing(
+            Changes(self.store, scan, base, trust_empty_folders=options.allow_mass_removal)
+        ) as changes:
+            if not base and not changes:
+                raise NotFound(f"found no pictures in {self.folder}{_why_none(scan)}")
+            if base and not options.allow_mass_removal:
+                self._refuse_mass_removal(base.manifest.images, int(changes.gone.sum()))
+            matches = match_rows(table, folder, changes.paths()) if table else None
+            annotator = Annotator(base, changes, matches.fields if matches else {})
+            committer = Committer(writer, origin, feature_set, options, report.counts)
+            update = Update(base, feature_set, changes, annotator, committer, progress)
+            update.run(Reading(folder, options.processes, self._hopeless))
+        counts = report.counts
+        readable = int(changes.unchanged.sum()) + len(changes) - len(update.failed)
+        counts["unchanged"] = max(0, readable - counts["added"] - counts["moved"])
+        report.failed = sorted([*update.failed, *map(Failure._make, scan.unreadable.items())])
+        report.skipped, report.unmatched = scan.skipped, matches.unmatched if matches else []
+
+    def _origin(self, folder: bytes, last: Manifest | None) -> Origin:
+        if last and last.folder != folder and not self.options.name:
+            raise InvalidRequest(
+                f"collection {self.collection!r} belongs to {os.fsdecode(last.folder)}: pass another "
+                f"--name, or --name {self.collection!r} if that folder has moved here"
+            )
+        asked = self.options.follow_links
+        follows_links = bool(last and last.origin.follows_links) if asked is None else asked
+        return Origin(quoted_folder=quote(folder), follows_links=follows_links)
+
+    def _feature_set(self, last: Manifest | None) -> FeatureSet:
+        feature_set = last.feature_set if last else FeatureSet(names=(), groups={})
+        wanted = [*feature_set.names, *self.options.features] or [*DEFAULT_FEATURES]
+        if self.options.annotations and not any(name.partition(":")[0] == "text" for name in wanted):
+            wanted.append("text")
+        for name in wanted:
+            groups = {g.name: Group(version=g.version, kind=g.kind, feature=name) for g in groups_of([name])}
+            feature_set |= FeatureSet(names=(name,), groups=groups)
+        return feature_set
+
+    def _refuse_mass_removal(self, held: int, gone: int) -> None:
+        if 0 < gone == held or gone > max(MANY_IMAGES, held / 2):
+            raise FolderUnavailable(
+                f"{gone:,} of the {held:,} images of {self.collection!r} are gone from its folder, "
+                "so nothing was changed: reconnect the drive, or pass --allow-mass-removal"
+            )
 
 
 def index_folder(
     store: Store, folder: Path, options: IndexOptions, progress: Progress = lambda *_: None
 ) -> IndexReport:
-    if not os.path.isdir(folder):
-        raise NotFound(
-            f"{folder} is not a folder" if os.path.exists(folder) else f"folder {folder} does not exist"
-        )
-    names = tuple(dict.fromkeys(options.features))
-    groups = {group.name: Group(version=group.version, kind=group.kind) for group in groups_of(names)}
-    collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
-    store.check_room_for(collection)
-    writer = Writer(store, collection, os.fsencode(folder.resolve()), FeatureSet(names=names, groups=groups))
-    base = writer.latest()
-    if base and base.manifest.folder != writer.folder and not options.name:
-        raise InvalidRequest(
-            f"collection {collection!r} belongs to {os.fsdecode(base.manifest.folder)}: pass another "
-            f"--name, or --name {collection!r} if that folder has moved here"
-        )
-    scan = Scan(writer.folder)
-    try:
-        with closing(Changes(store, scan, base)) as changes:
-            if base and not options.allow_mass_removal:
-                _refuse_mass_removal(base, len(changes.gone))
-            if not base and not changes:
-                cause = f": {next(iter(scan.unreadable.values()))}" if scan.unreadable else ""
-                cause += f"; skipped {describe_skipped(scan.skipped)}" if scan.skipped else ""
-                raise NotFound(f"found no pictures in {folder}{cause}")
-            run = _Run(writer, options, lambda done: progress(done, len(changes)))
-            run.apply(changes, base)
-    except OSError as error:
-        raise StoreError(f"cannot write to {store.root}: {error.strerror}") from error
-    failed = sorted([*run.failed, *map(Failure._make, scan.unreadable.items())])
-    return IndexReport(
-        collection, run.added, changes.unchanged, changes.moved, len(changes.gone), failed, scan.skipped
-    )
+    return Indexer(store, folder, options).run(progress)
 
 
-def _refuse_mass_removal(base: Snapshot, gone: int) -> None:
-    held = base.manifest.images
-    if 0 < gone == held or gone > max(_MASS_REMOVAL, held / 2):
-        raise InvalidRequest(
-            f"{gone:,} of the {held:,} images of {base.collection!r} are gone from its folder, "
-            "so nothing was changed: reconnect the drive, or pass --allow-mass-removal"
-        )
-
-
-class _Run:
-    def __init__(self, writer: Writer, options: IndexOptions, progress: Callable[[int], None]) -> None:
-        self.added = 0
-        self.failed: list[Failure] = []
-        self._writer, self._options, self._progress = writer, options, progress
-        self._interrupts = Interrupts()
-        self._builder: SegmentBuilder | None = None
-        self._to_remove: list[bytes] = []
-        self._done = 0
-
-    def apply(self, changes: Changes, base: Snapshot | None) -> None:
-        with self._interrupts:
-            try:
-                if base:
-                    self._copy_known(changes, base)
-                self._extract_new(changes)
-                with self._interrupts.held():
-                    self._to_remove += changes.gone
-                    self._commit(even_if_empty=bool(base and base.manifest.folder != self._writer.folder))
-            except KeyboardInterrupt:
-                if self._builder:
-                    _log.warning("saving the %s images in hand", f"{len(self._builder):,}")
-                    self._commit()
-                raise
-
-    def _copy_known(self, changes: Changes, base: Snapshot) -> None:
-        for source, place in changes.known():
-            entry = base.entry(place)
-            rows = {group: base.row(group, place) for group in self._writer.feature_set.groups}
-            image = IndexedImage(source, entry.content_hash, rows, base.thumbnail(place))
-            with self._interrupts.held():
-                self._to_remove.append(entry.source.path)
-                self._take(image)
-
-    def _extract_new(self, changes: Changes) -> None:
-        pool = ExtractionPool(self._writer.folder, self._writer.feature_set.names, self._options.processes)
-        with closing(pool):
-            for outcome in pool.extract(changes.new()):
-                with self._interrupts.held():
-                    self.added += isinstance(outcome, IndexedImage)
-                    self._take(outcome)
-
-    def _take(self, outcome: IndexedImage | Failure) -> None:
-        if isinstance(outcome, Failure):
-            self.failed.append(outcome)
-        else:
-            if self._builder is None:
-                self._builder = SegmentBuilder(
-                    self._writer.store, self._writer.collection, self._writer.feature_set
-                )
-            self._builder.add(outcome)
-            if len(self._builder) == self._options.segment_rows:
-                self._commit()
-        self._done += 1
-        self._progress(self._done)
-
-    def _commit(self, *, even_if_empty: bool = False) -> None:
-        if self._builder or self._to_remove or even_if_empty:
-            self._writer.commit(self._builder.finish() if self._builder else None, self._to_remove)
-            self._builder, self._to_remove = None, []
+def _why_none(scan: Scan) -> str:
+    cause = f": {next(iter(scan.unreadable.values()))}" if scan.unreadable else ""
+    skipped = ", ".join(f"{kind} ({len(paths):,})" for kind, paths in scan.skipped.items())
+    return cause + (f"; skipped {skipped}" if skipped else "")

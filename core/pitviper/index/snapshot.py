@@ -1,20 +1,26 @@
 """One generation of a collection, open for reading. Later commits never change what it shows."""
 
+import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pitviper.annotations.fields import Fields, Source, decode_annotations
 from pitviper.errors import StoreError
-from pitviper.index.catalog import Catalog, Entry, image_ids
+from pitviper.index.catalog import Catalog, image_ids
 from pitviper.index.counts import TermCounts, counts_from_arrays
-from pitviper.index.group_file import read_row
+from pitviper.index.group_file import read_row, read_rows
 from pitviper.index.manifest import Manifest, read_manifest
 from pitviper.index.rows import MAX_ROWS, unpack_mask
+from pitviper.index.segment import IndexedImage
 from pitviper.index.store import Store
+
+ABSENT = -1
+_ROWS_AT_ONCE = 1024
 
 
 class Place(NamedTuple):
@@ -23,6 +29,8 @@ class Place(NamedTuple):
 
 
 class Snapshot:
+    """Live images are numbered from 0 to `manifest.images`, in the order of their ids."""
+
     def __init__(self, store: Store, collection: str, manifest: Manifest | None = None) -> None:
         self.store = store
         self.collection = collection
@@ -41,25 +49,62 @@ class Snapshot:
     def counts(self, group: str) -> TermCounts:
         return counts_from_arrays(self.store.read_arrays(self.collection, self.manifest.counts), group)
 
+    def document(self, label: str) -> dict[str, Any]:
+        file = self.manifest.documents.get(label)
+        return json.loads(self.store.read_arrays(self.collection, file)["json"].tobytes()) if file else {}
+
+    def numbers(self, paths: Sequence[bytes]) -> NDArray[np.int64]:
+        """Each image's number, or ABSENT."""
+        live, wanted = self._live[0], image_ids(paths)
+        if not len(live):
+            return np.full(len(wanted), ABSENT)
+        nearest = np.minimum(live.searchsorted(wanted), len(live) - 1)
+        return np.where(live[nearest] == wanted, nearest, ABSENT)
+
     def locate(self, paths: Sequence[bytes]) -> list[Place | None]:
         """Where each of these images lives, or None for one that is not in the collection."""
-        ids, _ = self._live
-        if not len(ids):
-            return [None] * len(paths)
-        nearest = self.live_places(np.minimum(ids.searchsorted(image_ids(paths)), len(ids) - 1))
-        return [
-            place if self.path(place) == path else None for path, place in zip(paths, nearest, strict=True)
-        ]
+        return [self.place(number) if number != ABSENT else None for number in self.numbers(paths).tolist()]
+
+    def place(self, number: int) -> Place:
+        return Place(*divmod(self._live[1].item(number), MAX_ROWS))
 
     def live_places(self, numbers: NDArray[np.integer]) -> list[Place]:
-        """Live images by their numbers from 0 to `manifest.images`, which follow their ids."""
         return [Place(*divmod(packed, MAX_ROWS)) for packed in self._live[1][numbers].tolist()]
+
+    def by_segment(self, numbers: NDArray[np.integer]) -> dict[int, NDArray[np.int64]]:
+        """The rows of these images in each segment that has any, rising."""
+        segments, rows = np.divmod(np.unique(self._live[1][numbers]), MAX_ROWS)
+        return {segment: rows[segments == segment] for segment in np.unique(segments).tolist()}
+
+    def in_stored_order(self, numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+        return numbers[self._live[1][numbers].argsort()]
+
+    def lacking(self, groups: Iterable[str]) -> NDArray[np.bool_]:
+        """For each image, whether it lacks one of these groups."""
+        by_segment = [not set(groups) <= segment.groups.keys() for segment in self.manifest.segments]
+        return np.array(by_segment, np.bool_)[self._live[1] // MAX_ROWS]
+
+    def numbers_with_content(self, hashes: Sequence[bytes]) -> NDArray[np.int64]:
+        # Half of a hash is enough to choose what to look at.
+        wanted = np.frombuffer(b"".join(hashes), np.int64)[::2]
+        places = [
+            segment * MAX_ROWS
+            + np.flatnonzero(np.isin(c.arrays["content_hashes"].view(np.int64)[:, 0], wanted))
+            for segment, c in enumerate(self.catalogs if hashes else ())
+        ]
+        return np.flatnonzero(np.isin(self._live[1], np.concatenate(places or [np.empty(0, np.int64)])))
+
+    def column(self, name: str, numbers: NDArray[np.integer]) -> NDArray[np.int64]:
+        """One of the catalogs' `Details`, for each of these images, or 0 for one that is ABSENT."""
+        values, present = np.zeros(len(numbers), np.int64), np.flatnonzero(numbers != ABSENT)
+        segments, rows = np.divmod(self._live[1][numbers[present]], MAX_ROWS)
+        for segment in np.flatnonzero(np.bincount(segments)):
+            here = segments == segment
+            values[present[here]] = self.catalogs[segment].arrays[name][rows[here]]
+        return values
 
     def path(self, place: Place) -> bytes:
         return self.catalogs[place.segment].path(place.row)
-
-    def entry(self, place: Place) -> Entry:
-        return self.catalogs[place.segment].entry(place.row)
 
     def paths(self, segments: Sequence[int], rows: Sequence[int]) -> list[bytes]:
         catalogs = self.catalogs
@@ -69,14 +114,51 @@ class Snapshot:
         file = self.store.read_arrays(self.collection, self.manifest.segments[place.segment].groups[group])
         return read_row(self.manifest.feature_set.groups[group].kind, file, place.row)
 
+    def rows(self, group: str, segment: int, rows: NDArray[np.integer]) -> Iterator[bytes]:
+        """Any number of rows, in bounded memory."""
+        file = self.store.read_arrays(self.collection, self.manifest.segments[segment].groups[group])
+        kind = self.manifest.feature_set.groups[group].kind
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            yield from read_rows(kind, file, rows[start : start + _ROWS_AT_ONCE])
+            if len(rows) > _ROWS_AT_ONCE:
+                self.store.mapped.shed_pages()
+
+    def encoded_annotations(self, place: Place) -> bytes:
+        starts, text = self._annotations[place.segment]
+        return text[starts[place.row] : starts[place.row + 1]].tobytes()
+
+    def annotations(self, place: Place) -> dict[Source, Fields]:
+        return decode_annotations(self.encoded_annotations(place))
+
     def thumbnail(self, place: Place) -> bytes:
         # Each has a checksum of its own, so that showing one does not read a whole segment's.
-        entry = self.entry(place)
+        details = self.catalogs[place.segment].details(place.row)
         file = self.manifest.segments[place.segment].thumbnails
-        jpeg = self.store.read_range(self.collection, file, entry.thumbnail_start, entry.thumbnail_size)
-        if zlib.crc32(jpeg) != entry.thumbnail_checksum:
-            raise StoreError(f"{file.name} of collection {self.collection!r} is damaged")
+        jpeg = self.store.read_range(self.collection, file, details.thumbnail_start, details.thumbnail_size)
+        if zlib.crc32(jpeg) != details.thumbnail_checksum:
+            raise StoreError(f"{self.store.locate(self.collection, file)} is damaged")
         return jpeg
+
+    def image(self, place: Place) -> IndexedImage:
+        groups = self.manifest.segments[place.segment].groups
+        return self._image(place, {group: self.row(group, place) for group in groups})
+
+    def images(self, segment: int, rows: NDArray[np.integer]) -> Iterator[IndexedImage]:
+        """All that is stored of each, as a builder takes it."""
+        groups = self.manifest.segments[segment].groups
+        contents = [self.rows(group, segment, rows) for group in groups]
+        for row, *content in zip(rows.tolist(), *contents, strict=True):
+            yield self._image(Place(segment, row), dict(zip(groups, content, strict=True)))
+
+    def _image(self, place: Place, rows: dict[str, bytes]) -> IndexedImage:
+        catalog = self.catalogs[place.segment]
+        stored = catalog.content_hash(place.row), rows, self.thumbnail(place), self.encoded_annotations(place)
+        return IndexedImage(catalog.source(place.row), *stored)
+
+    @cached_property
+    def _annotations(self) -> list[tuple[memoryview, memoryview]]:
+        files = (self.store.read_arrays(self.collection, s.annotations) for s in self.manifest.segments)
+        return [(file["starts"].data, file["text"].data) for file in files]
 
     @cached_property
     def _live(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -2,11 +2,10 @@
 
 import marshal
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from pitviper.index.store import Store
-
-_BATCH = 256
 
 Item = TypeVar("Item")
 """Plain tuples, bytes and numbers."""
@@ -15,25 +14,32 @@ Item = TypeVar("Item")
 class Spool(Generic[Item]):
     """All appending comes first. It can then be read any number of times, one at a time."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, batch: int = 256) -> None:
+        """It holds `batch` items in memory at a time."""
+        self._batch = batch
         self._file = store.scratch_file()
         self._written = 0
         self._pending: list[Any] = []
 
     def __len__(self) -> int:
-        return self._written * _BATCH + len(self._pending)
+        return self._written * self._batch + len(self._pending)
 
     def append(self, item: Item) -> None:
-        if len(self._pending) == _BATCH:
-            self._file.write(marshal.dumps(self._pending))
+        if len(self._pending) == self._batch:
+            content = marshal.dumps(self._pending)
+            self._file.writelines([len(content).to_bytes(8), content])
             self._written, self._pending = self._written + 1, []
         self._pending.append(item)
 
     def __iter__(self) -> Iterator[Item]:
         self._file.seek(0)
         for _ in range(self._written):
-            yield from marshal.load(self._file)
+            # Marshal reads a file in tiny pieces, and bytes much faster.
+            size = int.from_bytes(self._file.read(8))
+            yield from marshal.loads(self._file.read(size))
         yield from self._pending
 
     def close(self) -> None:
-        self._file.close()
+        # What a full disk did not take is of no more use.
+        with suppress(OSError):
+            self._file.close()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pitviper.cli.commands.parameters import PATH, PORT, indexing_options, option, store_option
+from pitviper.cli.commands.parameters import PATH, PORT, indexing_options, option, rescan_option, store_option
 from pitviper.cores import CORES
 
 
@@ -15,12 +15,13 @@ from pitviper.cores import CORES
 @click.argument("folder", type=PATH, required=False)
 @option("--demo", is_flag=True, help="In place of FOLDER, use sample pictures from scikit-image.")
 @indexing_options
+@rescan_option
 @option("--workers", type=click.IntRange(1), default=min(CORES, 4), help="Processes that score queries.")
 @option("--mrml-port", type=PORT, default=12789, help="0 takes any free port.")
 @option("--http-port", type=PORT, default=8080, help="0 takes any free port.")
 @store_option
 def serve(folder: Path | None, demo: bool, store: Path, **options: Any) -> None:
-    """Serve all collections over MRML and HTTP, after indexing FOLDER."""
+    """Serve all collections over MRML and HTTP, and keep FOLDER indexed."""
     from pitviper.cli.serving import run_serve
 
     if folder and demo:

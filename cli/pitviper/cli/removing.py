@@ -1,0 +1,36 @@
+"""`pitviper remove`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from pitviper.cli.terminal import counted
+from pitviper.index.garbage import remove_collection
+from pitviper.index.manifest import read_manifest
+from pitviper.index.removal import remove_features, remove_images
+from pitviper.index.store import Store, is_valid_name
+
+
+def run_remove(
+    root: Path, name: str, paths: Sequence[str], *, features: Sequence[str], yes: bool, grace: float
+) -> None:
+    store = Store(root)
+    if paths and features:
+        raise click.UsageError("give PATH or --features, not both")
+    if features:
+        remove_features(store, name, features, grace)
+        print(f"Removed the features {', '.join(features)} from {name}.")
+    elif paths:
+        removed = remove_images(store, name, list(map(os.fsencode, paths)), grace)
+        print(f"Removed {counted(len(removed), 'image')} from {name}.")
+        folder = read_manifest(store, name).folder
+        if any(os.path.exists(os.path.join(folder, path)) for path in removed):
+            print("Any file that stays in the folder comes back the next time that the folder is indexed.")
+    else:
+        if not yes and sys.stdin.isatty() and is_valid_name(name) and store.holds(name):
+            click.confirm(f"Remove all of {name}, with the annotations from its tables?", abort=True)
+        remove_collection(store, name)
+        print(f"Removed the collection {name}. Its pictures are untouched.")

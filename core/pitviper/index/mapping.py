@@ -1,0 +1,104 @@
+"""Files of arrays, mapped into memory. All of a file is verified first: kernels trust what they are given."""
+
+import mmap
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+from weakref import WeakSet
+
+import xxhash
+
+from pitviper.errors import StoreError
+from pitviper.index.arrays import Arrays, decode_arrays
+from pitviper.index.folder import failing_to
+
+_VERIFIED_AT_ONCE = 8 << 20
+_RELEASE_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    name: str
+    size: int
+    checksum: str
+
+
+class _Mapping(NamedTuple):
+    file: StoredFile
+    written_ns: int
+    content: mmap.mmap
+    arrays: Arrays
+
+
+class MappedFiles:
+    def __init__(self) -> None:
+        self._mappings: dict[str, _Mapping] = {}
+        _watched().add(self)
+
+    def arrays(self, path: str, file: StoredFile) -> Arrays:
+        mapping = self._mappings.get(path)
+        # A write to the file shows through its mapping. Deleting it does not.
+        if not mapping or mapping.file != file or _written_ns(path) not in (mapping.written_ns, None):
+            mapping = self._mappings[path] = _map(path, file)
+        return mapping.arrays
+
+    def shed_pages(self) -> None:
+        """For those who read each page once, and should not be seen to hold them all."""
+        for mapping in self._mappings.copy().values():
+            mapping.content.madvise(mmap.MADV_DONTNEED)
+
+    def release_deleted(self) -> None:
+        """A deleted file keeps its room on the disk for as long as it is mapped."""
+        for path in self._mappings.copy():
+            if _written_ns(path) is None:
+                self._mappings.pop(path, None)
+
+
+def map_verified(path: str, file: StoredFile) -> mmap.mmap:
+    with failing_to("read", path), open(path, "rb") as opened:
+        size = os.fstat(opened.fileno()).st_size
+        if size != file.size:
+            raise StoreError(f"{path} is damaged: it has {size} bytes instead of {file.size}")
+        content = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+    with suppress(AttributeError, OSError):  # Only some Linux kernels have them for files.
+        content.madvise(mmap.MADV_HUGEPAGE)
+    checksum = xxhash.xxh3_128()
+    for start in range(0, size, _VERIFIED_AT_ONCE):
+        checksum.update(memoryview(content)[start : start + _VERIFIED_AT_ONCE])
+        content.madvise(mmap.MADV_DONTNEED, start, _VERIFIED_AT_ONCE)
+    if checksum.hexdigest() != file.checksum:
+        raise StoreError(f"{path} is damaged: its checksum does not match the manifest")
+    return content
+
+
+def _map(path: str, file: StoredFile) -> _Mapping:
+    written_ns = _written_ns(path) or 0
+    content = map_verified(path, file)
+    return _Mapping(file, written_ns, content, decode_arrays(memoryview(content)))
+
+
+def _written_ns(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
+
+
+@cache
+def _watched() -> WeakSet[MappedFiles]:
+    """One thread serves them all. It needs no query to wake it, so an idle server lets go too."""
+    everyone: WeakSet[MappedFiles] = WeakSet()
+
+    def keep_releasing() -> None:
+        while True:
+            time.sleep(_RELEASE_SECONDS)
+            with suppress(RuntimeError):  # Another thread has just added to the set.
+                for files in everyone:
+                    files.release_deleted()
+
+    threading.Thread(target=keep_releasing, name="release", daemon=True).start()
+    return everyone

@@ -1,0 +1,25 @@
+"""How a folder is to be indexed. It imports nothing heavy, because `--help` shows these defaults."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_FEATURES = ("viper", "text")
+GRACE_SECONDS = 600
+MAX_ROWS = 1 << 16
+"""Of a segment, whose postings are 16 bits."""
+
+
+@dataclass(frozen=True)
+class IndexOptions:
+    name: str | None = None
+    """The default is the folder's own name."""
+    features: Sequence[str] = ()
+    """Added to those that the collection has. With none, a new collection gets DEFAULT_FEATURES."""
+    annotations: Path | None = None
+    follow_links: bool | None = None
+    """None leaves it as it was in the last run."""
+    allow_mass_removal: bool = False
+    processes: int = 1
+    grace: float = GRACE_SECONDS
+    segment_rows: int = MAX_ROWS

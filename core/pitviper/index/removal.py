@@ -1,0 +1,76 @@
+"""Take images or features out of a collection, at the user's word. The folder is never touched."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from pitviper.errors import NotFound, Outdated
+from pitviper.index.garbage import collect_garbage
+from pitviper.index.manifest import read_manifest
+from pitviper.index.merging import merge_segments
+from pitviper.index.rows import MAX_ROWS
+from pitviper.index.scan import folders_of
+from pitviper.index.snapshot import ABSENT, Snapshot
+from pitviper.index.store import Store
+from pitviper.index.writer import Change, Writer
+
+
+def remove_images(store: Store, collection: str, paths: Sequence[bytes], grace: float) -> Sequence[bytes]:
+    """A path may be a subfolder's. If one matches nothing, nothing is removed. Returns what was."""
+    return _commit(store, collection, grace, lambda base: Change(removed=_images_at(base, paths))).removed
+
+
+def remove_features(store: Store, collection: str, features: Sequence[str], grace: float) -> None:
+    def change(base: Snapshot) -> Change:
+        held = base.manifest.feature_set.names
+        dropped = set()
+        for feature in features:
+            if not (named := [name for name in held if feature in (name, name.partition(":")[0])]):
+                raise NotFound(
+                    f"collection {collection!r} has no features {feature!r}, only {', '.join(held)}"
+                )
+            dropped.update(named)
+        return Change(dropped_features=dropped)
+
+    _commit(store, collection, grace, change)
+
+
+def _commit(store: Store, collection: str, grace: float, plan: Callable[[Snapshot], Change]) -> Change:
+    while True:
+        read_manifest(store, collection)
+        with suppress(Outdated), (writer := Writer(store, collection)).reading_base():
+            if writer.base:
+                writer.commit(change := plan(writer.base))
+                break
+    merge_segments(store, collection, MAX_ROWS)
+    collect_garbage(store, collection, grace)
+    return change
+
+
+def _images_at(base: Snapshot, given: Sequence[bytes]) -> list[bytes]:
+    paths = [_relative(path, base.manifest.folder) for path in given]
+    known = base.numbers(paths) != ABSENT
+    images = {path for path, is_image in zip(paths, known, strict=True) if is_image}
+    if subfolders := {path + b"/" for path in paths if path not in images}:
+        unused = set(subfolders)
+        for segment, catalog in enumerate(base.catalogs):
+            for path in map(catalog.path, np.flatnonzero(~base.deleted(segment)).tolist()):
+                if holding := subfolders.intersection(folders_of(path)):
+                    images.add(path)
+                    unused -= holding
+        if unused:
+            name = os.fsdecode(min(unused)[:-1])
+            raise NotFound(f"{name!r} is not in collection {base.collection!r}, so nothing was removed")
+    return sorted(images)
+
+
+def _relative(path: bytes, folder: bytes) -> bytes:
+    """As results show it, or else as a shell completes it."""
+    parent, name = os.path.split(os.path.abspath(path))
+    full, inside = os.path.join(os.path.realpath(parent), name), os.path.join(folder, b"")
+    is_relative = not os.path.isabs(path) and os.path.lexists(inside + path)
+    return (
+        full.removeprefix(inside) if full.startswith(inside) and not is_relative else os.path.normpath(path)
+    )

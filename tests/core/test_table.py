@@ -41,6 +41,8 @@ SAVED = {
     "row numbers": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
     "repeated header": CLEAN.replace("bus/2", "\ufeffPath,caption,keywords\nbus/2"),
     "json lines": "\n\n".join(map(json.dumps, OBJECTS)),
+    "json with a comment": "// exported today\n" + "\n".join(map(json.dumps, OBJECTS)),
+    "odd spaces": CLEAN.replace("red bus", "red\xa0bus\0\0"),
     "json array": json.dumps(OBJECTS, indent=2).encode("utf-16"),
 }
 
@@ -65,7 +67,9 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, captions, 
     csv.writer(written, delimiter=separator).writerows([("path", "c"), *(("a.jpg", c) for c in captions)])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(written.getvalue().encode())
-    assert ["".join(row.fields["c"]) for row in read_table(path).rows] == [c.strip() for c in captions]
+    assert ["".join(row.fields["c"]) for row in read_table(path).rows] == [
+        " ".join(c.split()) for c in captions
+    ]
 
 
 def test_rows_know_their_lines(read):

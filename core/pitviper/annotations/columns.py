@@ -57,7 +57,9 @@ def table_row(line: int, path: str, cells: Iterable[tuple[str, Iterable[str]]]) 
     """Columns of one name add up."""
     fields: dict[str, list[str]] = {}
     for name, values in cells:
-        fields.setdefault(name, []).extend(filter(None, map(str.strip, values)))
+        fields.setdefault(name, []).extend(
+            filter(None, values if name == THUMBNAIL_LOCATION else map(one_line, values))
+        )
     return TableRow(line, path.strip(), fields)
 
 

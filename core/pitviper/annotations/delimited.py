@@ -107,7 +107,7 @@ class _BadQuotes(InvalidRequest):
 
 def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank from line `start` on, with the number of its first line."""
-    padding = re.compile(f'" +(?={re.escape(separator)}|$)')
+    padding = re.compile(f'(?<!")" +(?={re.escape(separator)}|$)')
     unpadded = (padding.sub('"', line) + "\n" for line in islice(lines, start - 1, None))
     reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
     while (line := start + reader.line_num) <= len(lines):

@@ -61,7 +61,8 @@ def _xmp(image: Image.Image) -> Values:
         from pitviper.annotations.xmp import xmp_values
 
         content = packet.encode() if isinstance(packet, str) else packet
-        yield from xmp_values(content[content.index(b"<") : content.rindex(b">") + 1])
+        # Writers leave NULs and stray bytes after the packet. In UTF-16 the NULs are part of it.
+        yield from xmp_values(content if b"\0" in content[:4] else content[: content.rindex(b">") + 1])
 
 
 def _iptc(image: Image.Image) -> Values:

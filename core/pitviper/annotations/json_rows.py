@@ -59,4 +59,4 @@ def _texts(value: object) -> Iterator[str]:
         for inner in value:
             yield from _texts(inner)
     elif value is not None:
-        yield value if isinstance(value, str) else json.dumps(value)
+        yield value.strip() if isinstance(value, str) else json.dumps(value)

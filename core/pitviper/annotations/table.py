@@ -17,7 +17,9 @@ __all__ = ["MAX_TABLE_BYTES", "Table", "TableRow", "read_table"]
 MAX_TABLE_BYTES = 256 * 2**20
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHER_BINARIES = (b"\x1f\x8b", b"%PDF", b"PAR1", b"SQLite format")
 _JSON = re.compile(r"\s*(\{|\[\s*[\[\]{])")
+_COMMENT = re.compile(r"^(#|//|```).*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,15 @@ def _text(path: Path) -> str:
         raise InvalidRequest("this is a workbook or an archive; save the sheet as CSV UTF-8")
     # DOS programs end a text file with Ctrl-Z, and joined files keep their byte order marks.
     text = decode_text(content).rstrip("\x1a").replace("\ufeff", "")
-    if "\0" in text:
+    if "\0" in text[:4] or content.startswith(_OTHER_BINARIES):
         raise InvalidRequest("this is not text, or is UTF-16 with no byte order mark; save it as CSV UTF-8")
+    # Fixed-width exports pad their cells with NULs.
+    text = text.replace("\0", " ")
     if not text or text.isspace():
         raise InvalidRequest("the file is empty")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _rows(text: str) -> Iterator[TableRow]:
-    return json_rows(text) if _JSON.match(text) else delimited_rows(text)
+    uncommented = _COMMENT.sub("", text)
+    return json_rows(uncommented) if _JSON.match(uncommented) else delimited_rows(text)

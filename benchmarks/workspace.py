@@ -21,9 +21,12 @@ class Workspace:
         derive_pictures(sorted(self.data.glob("corel[15]k/*/*")), folder, count)
         return folder
 
+    def store_of(self, folder: Path) -> Path:
+        return self.work / "stores" / folder.name
+
     def indexed(self, folder: Path) -> Store:
         """A store that holds this folder alone, under its own name."""
-        root = self.work / "stores" / folder.name
+        root = self.store_of(folder)
         subprocess.run(index_command(folder, root), check=True, capture_output=True)
         return Store(root)
 

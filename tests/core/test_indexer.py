@@ -9,11 +9,11 @@ import pytest
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, StoreError
 from pitviper.index import extraction
 from pitviper.index.extraction import Extracted, ExtractionPool, Task
-from pitviper.index.indexer import IndexOptions, index_folder
 from pitviper.index.scan import LINK_OUT, Failure, Scan
 from pitviper.index.segment import SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from tests.support.indexing import counts, index
 from tests.support.pictures import draw_folder, encoded, save, scene
 
 
@@ -21,14 +21,6 @@ from tests.support.pictures import draw_folder, encoded, save, scene
 def folder(tmp_path):
     draw_folder(tmp_path / "photos", per_theme=2)
     return tmp_path / "photos"
-
-
-def index(store, folder, progress=lambda *_: None, **options):
-    return index_folder(store, folder, IndexOptions(**options), progress)
-
-
-def counts(report):
-    return tuple(report.counts[kind] for kind in ("added", "unchanged", "moved", "removed"))
 
 
 def stored(store):

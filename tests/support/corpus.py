@@ -52,9 +52,9 @@ def builder_of(store, images, features=FEATURES):
     return builder
 
 
-def commit(store, images, name=NAME, features=FEATURES):
+def commit(store, images, name=NAME, features=FEATURES, removed=()):
     with closing(builder_of(store, images, features)) as builder:
-        return Writer(store, name).commit(Change(builder, origin=ORIGIN))
+        return Writer(store, name).commit(Change(builder, list(removed), origin=ORIGIN))
 
 
 def remove(store, paths, name=NAME):

@@ -25,7 +25,7 @@ from pitviper.printable import printable
 MAX_NAME_BYTES = 200
 REMOVED = b"removed\n"
 _MANIFESTS, _FILES = "manifests", "files"
-_OUR_FILE = re.compile(r"\.?[0-9a-f]{20}\.")
+_OUR_FILE = re.compile(r"\.?[0-9a-f]{20}\.[^/]+$")
 
 
 def is_valid_name(name: str) -> bool:
@@ -59,10 +59,10 @@ class Store:
         return generation > 0 and not self.is_removal(collection, generation)
 
     def check_room_for(self, collection: str) -> None:
-        """Files that no manifest names are deleted, so a collection is never kept among the user's own."""
+        """A collection is never kept among the user's own files."""
         if not self.latest_generation(collection):
             parts = set(self.medium.names(collection))
-            if parts - {_MANIFESTS, _FILES} or not all(map(_is_ours, self.files(collection))):
+            if parts - {_MANIFESTS, _FILES}:
                 raise StoreError(
                     f"{self.medium.locate(collection)} holds other files: choose another --store or --name"
                 )
@@ -107,8 +107,9 @@ class Store:
             self.medium.empty(_manifest_key(collection, generation))
 
     def files(self, collection: str) -> dict[str, float]:
-        """When each was written, the unfinished ones too."""
-        return self.medium.times(f"{_check_name(collection)}/{_FILES}")
+        """When each was written, the unfinished ones too. A file that no store would name so is left out."""
+        times = self.medium.times(f"{_check_name(collection)}/{_FILES}")
+        return {name: written for name, written in times.items() if _OUR_FILE.match(name)}
 
     def locate(self, collection: str, file: StoredFile) -> str:
         return self.medium.locate(_file_key(collection, file.name))
@@ -141,7 +142,7 @@ class Store:
         map_verified(self.locate(collection, file), file).close()
 
     def delete(self, collection: str, name: str) -> None:
-        if _is_ours(name):
+        if _OUR_FILE.match(name):
             self.medium.delete(f"{_check_name(collection)}/{_FILES}/{name}")
 
     def scratch_file(self) -> IO[bytes]:
@@ -149,10 +150,6 @@ class Store:
         with failing_to("write", self.root):
             self.medium.make(self.root)
             return tempfile.TemporaryFile(dir=self.root, prefix=".")
-
-
-def _is_ours(name: str) -> bool:
-    return _OUR_FILE.match(name) is not None
 
 
 def _manifest_key(collection: str, generation: int) -> str:

@@ -1,0 +1,128 @@
+import shutil
+
+import pytest
+from PIL import Image
+
+from pitviper.annotations import pages
+from pitviper.errors import InvalidRequest
+from pitviper.features.groups import groups_of
+from tests.support.indexing import annotations_of, counts, images_of, index, sidecar, speckles
+from tests.support.pictures import scene
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (tmp_path / "table.csv").write_text(text)
+        return tmp_path / "table.csv"
+
+    return write
+
+
+def test_all_sources_of_one_image_are_indexed_together(store, photos, table):
+    exif = Image.Exif()
+    exif[0x010E] = "Lighthouse"
+    scene(1).save(photos / "coast.jpg", exif=exif)
+    sidecar(photos / "coast.XMP", "storm")
+    sidecar(photos / "coast.jpg.xmp", "gulls")
+    (photos / "a/trip.html").write_text('<title>Brittany</title><img src="../coast.jpg" alt="waves">')
+    report = index(store, photos, annotations=table("path,Place,thumbnail-location\ncoast.jpg,Ouessant,17\n"))
+    (text,) = groups_of(["text"])
+    words = ["Lighthouse storm gulls Brittany waves Ouessant"]
+    assert images_of(store)["coast.jpg"].rows["text"] == text.extract(words)
+    assert not report.skipped
+
+
+def test_a_later_run_keeps_a_table_and_a_later_table_changes_only_its_own_cells(
+    store, photos, table, decoded
+):
+    first = table("path,title,place\na/0.bmp,Mill,Delft\na/1.bmp,Bridge,Gouda\nnowhere.bmp,Lost,\n")
+    assert [row.path for row in index(store, photos, annotations=first).unmatched] == ["nowhere.bmp"]
+    assert index(store, photos, annotations=first).counts["annotated"] == 0
+    index(store, photos)
+    report = index(store, photos, annotations=table("path,place,year\na/0.bmp,,1904\n"))
+    assert (counts(report), report.counts["annotated"], len(decoded)) == ((0, 6, 0, 0), 1, 6)
+    assert annotations_of(store) == {
+        "a/0.bmp": {"title": ["Mill"], "year": ["1904"]},
+        "a/1.bmp": {"title": ["Bridge"], "place": ["Gouda"]},
+    }
+
+
+def test_a_bad_table_changes_nothing(store, photos, table):
+    index(store, photos)
+    speckles(9, photos / "new.bmp")
+    with pytest.raises(InvalidRequest, match=r"table\.csv"):
+        index(store, photos, annotations=table("colour,size\nred,9\n"))
+    assert len(images_of(store)) == 6
+
+
+def edit(photos, again):
+    speckles(9, photos / "a/0.bmp")
+    return "a/0.bmp"
+
+
+def swap(photos, again):
+    for old, new in (("0", "spare"), ("1", "0"), ("spare", "1")):
+        (photos / f"a/{old}.bmp").rename(photos / f"a/{new}.bmp")
+    return "a/1.bmp"
+
+
+def renumber(photos, again):
+    for number in reversed(range(6)):
+        (photos / f"a/{number}.bmp").rename(photos / f"a/{number + 1}.bmp")
+    return "a/1.bmp"
+
+
+def copy_and_later_delete(photos, again):
+    shutil.copy(photos / "a/0.bmp", photos / "copy.bmp")
+    again()
+    (photos / "a/0.bmp").unlink()
+    return "copy.bmp"
+
+
+def take_away_and_later_bring_back(photos, again):
+    (photos / "a/0.bmp").rename(photos.parent / "away.bmp")
+    again()
+    (photos.parent / "away.bmp").rename(photos / "back.bmp")
+    return "back.bmp"
+
+
+@pytest.mark.parametrize(
+    "change", [edit, swap, renumber, copy_and_later_delete, take_away_and_later_bring_back]
+)
+def test_the_annotations_of_a_table_stay_with_their_picture(store, photos, table, change):
+    index(store, photos, annotations=table("path,title\na/0.bmp,Mill\n"))
+    path = change(photos, lambda: index(store, photos))
+    index(store, photos)
+    assert annotations_of(store) == {path: {"title": ["Mill"]}}
+
+
+def test_a_sidecar_is_followed_as_it_comes_changes_breaks_and_goes(store, photos, decoded):
+    index(store, photos)
+    for keywords in (["mill"], ["mill", "sails"]):
+        sidecar(photos / "a/0.xmp", *keywords)
+        assert index(store, photos).counts["annotated"] == 1
+        assert annotations_of(store) == {"a/0.bmp": {"keywords": keywords}}
+    (photos / "a/0.xmp").write_text("<x:xmpmeta")
+    for _ in range(2):
+        assert [path for path, _ in index(store, photos).failed] == [b"a/0.xmp"]
+        assert annotations_of(store) == {"a/0.bmp": {"keywords": ["mill", "sails"]}}
+    (photos / "a/0.xmp").unlink()
+    index(store, photos)
+    assert (annotations_of(store), len(decoded)) == ({}, 6)
+
+
+def test_a_page_is_parsed_once_and_describes_pictures_that_come_later(store, photos, monkeypatch):
+    parsed, read_page = [], pages.read_page
+    monkeypatch.setattr(
+        pages, "read_page", lambda content, path: parsed.append(path) or read_page(content, path)
+    )
+    (photos / "index.htm").write_text('<img src="a/0.bmp" alt="mill"><img src="later.bmp" alt="bridge">')
+    index(store, photos)
+    speckles(9, photos / "later.bmp")
+    index(store, photos)
+    assert annotations_of(store) == {"a/0.bmp": {"alt": ["mill"]}, "later.bmp": {"alt": ["bridge"]}}
+    assert parsed == [b"index.htm"]
+    (photos / "index.htm").unlink()
+    assert index(store, photos).counts["annotated"] == 2
+    assert annotations_of(store) == {}

@@ -1,38 +1,102 @@
-"""mAP of `viper` through MRML, before and after one round of feedback."""
+"""mAP before and after one round of feedback: for each weighting, group and pruning level, and with words."""
 
-from collections.abc import Iterator
-from urllib.parse import quote
+import csv
+import os
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.figure import Figure
 from benchmarks.workspace import Workspace
-from tests.support.mrml import results, step
-from tests.support.processes import Server
+from pitviper.coordinator.service import Coordinator
+from pitviper.gateway.definitions import MAX_RESULTS, WEIGHTINGS
+from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.queries import Example, Indexed, Query
+from pitviper.gateway.service import SearchService
+from pitviper.index.indexer import index_folder
+from pitviper.index.options import IndexOptions
+from pitviper.index.store import Store
+from pitviper.worker.scoring import score
 
 # Every how many images is a query, and the target.
 SETS = {"corel1k": (10, 0.545), "corel5k": (10, 0.120), "emoji": (7, None), "shapes": (7, None)}
 MARKED = 20
+GROUPS = ("colour-histogram", "colour-blocks", "texture-histogram", "texture-blocks")
+VARIANTS: list[dict[str, object]] = [
+    *({"weighting": weighting} for weighting in WEIGHTINGS),
+    *({"groups": group} for group in GROUPS),
+    *({"percentage": percentage} for percentage in (70, 50, 20, 10)),
+]
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:
     for name, (every, target) in SETS.items():
         folder = workspace.data / name
-        paths = sorted(bytes(path.relative_to(folder)) for path in folder.glob("*/*"))
-        with Server(workspace.indexed(folder).root) as server:
-            first, second = np.mean([_two_rounds(server, name, query) for query in paths[::every]], axis=0)
-        yield Figure(f"{name}: mAP", round(first, 3), at_least=target)
-        yield Figure(f"{name}: mAP after feedback", round(second, 3))
+        trial, queries = _Trial(workspace.indexed(folder), name), _paths_in(folder)[::every]
+        for variant in VARIANTS:
+            first, second = np.mean([trial.two_rounds(query, variant) for query in queries], axis=0)
+            label = f"{name}: mAP, " + " ".join(f"{option} {value}" for option, value in variant.items())
+            at_least = target if variant is VARIANTS[0] else None
+            yield Figure(label, round(first, 3), f"{second:.3f} after feedback", at_least)
+    yield from measure_words(workspace)
 
 
-def _two_rounds(server: Server, collection: str, query: bytes) -> list[float]:
-    marks, average_precisions = {query: 1}, []
-    for _ in range(2):
-        graded = [(f"{server.origin}/images/{collection}/{quote(path)}", r) for path, r in marks.items()]
-        request = step(*graded, size=10_000, attributes='algorithm-id="viper"')
-        ranking = [path for path, _ in results(server.ask(f"<mrml>{request}</mrml>")) if path != query]
-        relevant = [path.split(b"/")[0] == query.split(b"/")[0] for path in ranking]
-        ranks = np.flatnonzero(relevant) + 1
-        average_precisions.append(np.mean(np.arange(1, len(ranks) + 1) / ranks))
-        marks |= {path: 1 if good else -1 for path, good in zip(ranking[:MARKED], relevant, strict=False)}
-    return average_precisions
+def measure_words(workspace: Workspace) -> Iterator[Figure]:
+    """The queries are among the images whose keywords are not indexed, so no example brings its own."""
+    folder = workspace.data / "corel5k"
+    with (workspace.data / "corel5k-keywords.tsv").open(newline="") as file:
+        keywords = {os.fsencode(row["path"]): row["keywords"] for row in csv.DictReader(file, delimiter="\t")}
+    paths, table = _paths_in(folder), workspace.work / "half-of-the-keywords.csv"
+    with table.open("w", newline="") as file:
+        rows = ((os.fsdecode(path), keywords.get(path, "")) for path in paths[1::2])
+        csv.writer(file).writerows([("path", "keywords"), *rows])
+    store = Store(workspace.store_of(table))
+    index_folder(store, folder, IndexOptions(features=("viper", "text"), annotations=table))
+    trial, queries = (
+        _Trial(store, folder.name),
+        [path for path in paths[:: SETS[folder.name][0]] if keywords.get(path)],
+    )
+    best_alone = 0.0
+    for label, by_example, by_words in (
+        ("words", False, True),
+        ("example", True, False),
+        ("both", True, True),
+    ):
+        rounds = [
+            trial.two_rounds(q, {}, keywords[q] if by_words else "", by_example=by_example) for q in queries
+        ]
+        first, second = np.mean(rounds, axis=0)
+        to_beat = round(best_alone + 0.001, 3) if by_example and by_words else None
+        yield Figure(
+            f"corel5k, half annotated: mAP, {label}", round(first, 3), f"{second:.3f} after feedback", to_beat
+        )
+        best_alone = max(best_alone, first)
+
+
+def _paths_in(folder: Path) -> list[bytes]:
+    return sorted(bytes(path.relative_to(folder)) for path in folder.glob("*/*"))
+
+
+class _Trial:
+    def __init__(self, store: Store, collection: str) -> None:
+        self._service, self._name = SearchService(Coordinator(store, [partial(score, store)])), collection
+        everything = self._service.search(Query([collection]), SearchOptions(top=MAX_RESULTS)).results
+        self._classes = {result.path: result.path.split(b"/")[0] for result in everything}
+
+    def two_rounds(
+        self, query: bytes, variant: Mapping[str, object], text: str = "", *, by_example: bool = True
+    ) -> list[float]:
+        """Average precisions. A relevant image that is not returned counts as 0."""
+        options = SearchOptions(algorithm="viper", top=MAX_RESULTS).changed(variant, {})
+        wanted = {path for path, label in self._classes.items() if label == self._classes[query]} - {query}
+        marks, precisions = {query: 1} if by_example else {}, []
+        for _ in range(2):
+            examples = [Example(Indexed(self._name, path), relevance) for path, relevance in marks.items()]
+            results = self._service.search(Query([self._name], examples, text), options).results
+            ranking = [result.path for result in results if result.path != query]
+            ranks = np.flatnonzero([path in wanted for path in ranking]) + 1
+            precisions.append((np.arange(1, len(ranks) + 1) / ranks).sum() / len(wanted))
+            marks |= {path: 1 if path in wanted else -1 for path in ranking[:MARKED]}
+        return precisions

@@ -11,9 +11,11 @@ import numpy as np
 from benchmarks.figure import Figure
 from benchmarks.peers import Peers
 from benchmarks.workspace import LARGE, Workspace
+from pitviper.coordinator.examples import Marked, rows_at
 from pitviper.coordinator.generations import Generation
 from pitviper.coordinator.placement import divide
-from pitviper.coordinator.weighting import GradedRows, weigh
+from pitviper.coordinator.plans import Leaf, plan
+from pitviper.coordinator.search import DEFAULT_METHOD
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.hits import TOTAL, decode_hits
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, ScoreResponse
@@ -29,15 +31,17 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     store = workspace.indexed(folder)
     snapshot = Snapshot(store, folder.name)
     generation = Generation(snapshot, partial(divide, workers=1, rows_worth_a_call=1))
-    peers = Peers(snapshot)
+    peers, leaf = Peers(snapshot), Leaf(DEFAULT_METHOD, generation.pooled_with())
     for scope, kinds in SCOPES.items():
         for examples in (1, 5, 20):
             seconds = defaultdict(list)
             for seed in range(QUERIES + 1):
-                groups = weigh(generation.weighers, _random_examples(snapshot, examples, seed))
-                groups = [group for group in groups if group.WhichOneof("kind") in kinds]
+                planned = plan([leaf], _random_examples(snapshot, examples, seed), [])
+                groups = [
+                    group for group in planned.queries[folder.name] if group.WhichOneof("kind") in kinds
+                ]
                 request = ScoreRequest(
-                    collection=folder.name, groups=groups, units=generation.runs[0], top=TOP
+                    collection=folder.name, groups=groups, units=generation.scope().runs[0], top=TOP
                 )
                 contenders = {
                     "Pitviper": partial(score, store, request),
@@ -69,11 +73,9 @@ def _check_agreement(groups: list[GroupQuery], ours: ScoreResponse, product: lis
             np.testing.assert_allclose(approximate, exact, atol=2**30 * 1e-4)
 
 
-def _random_examples(snapshot: Snapshot, count: int, seed: int) -> list[GradedRows]:
+def _random_examples(snapshot: Snapshot, count: int, seed: int) -> list[Marked]:
     """Unrelated images share the fewest terms, which makes the longest queries. Every third is negative."""
     places = snapshot.live_places(np.random.default_rng([count, seed]).choice(LARGE, count, replace=False))
-    groups = snapshot.manifest.feature_set.groups
     return [
-        GradedRows(-1 if number % 3 == 2 else 1, {group: snapshot.row(group, place) for group in groups})
-        for number, place in enumerate(places)
+        Marked(-1 if number % 3 == 2 else 1, rows_at(snapshot, place)) for number, place in enumerate(places)
     ]

@@ -65,7 +65,7 @@ def test_search_gives_what_the_server_gives(library, server):
 
 def test_search_takes_a_picture_that_is_not_indexed(library, tmp_path):
     save(scene("new", THEMES["blue"], size=(900, 500)), tmp_path / "new.webp")
-    found = search(library, "--like", tmp_path / "new.webp", "--algorithm", "viper,text", "--top", 4)
+    found = search(library, "--like", tmp_path / "new.webp", "--algorithm", "viper", "--top", 4)
     assert [path.split(b"/")[0] for path, _ in found] == [b"blue"] * 4
 
 
@@ -92,8 +92,8 @@ def test_odd_names_are_examples_and_stay_text_in_the_table(library):
         (["search", "scenes", "--like", "absent.jpg"], "absent.jpg is neither a file nor an image"),
         (["search", "scenes", "--like", __file__], "not a picture"),
         (["search", "scenes", "--like", "scenes"], "Is a directory"),
-        (["search", "scenes", "--top", 10_001], "--top cannot be 10001"),
-        (["search", "scenes", "--top", "many"], "'many' is not a valid integer"),
+        (["search", "scenes", "--top", 10_001], "--top cannot be '10001'"),
+        (["search", "scenes", "--top", "many"], "--top cannot be 'many'"),
         (["index", ""], "the path is empty"),
     ],
     ids=range(11),

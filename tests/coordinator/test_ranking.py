@@ -104,8 +104,8 @@ def test_an_emptied_collection_answers_with_nothing(store):
     corpus.commit(store, images)
     corpus.remove(store, list(images))
     assert search(local_coordinator(store), [(1, images[b"0.jpg"])], 5) == []
-    with pytest.raises(NotFound, match=r"0\.jpg"):
-        search(local_coordinator(store), [(1, b"0.jpg")], 5)
+    with pytest.raises(NotFound, match=r"2\.jpg"):
+        search(local_coordinator(store), [(1, b"2.jpg")], 5)
 
 
 @pytest.mark.parametrize("row", [b"", b"\xff" * 9])

@@ -3,71 +3,107 @@
 Starting worker processes would take longer than one query could gain from them.
 """
 
-import json
 import os
+import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from pitviper.cli.terminal import print_table
+from pitviper.cli.results import print_json, print_results
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
 from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query, Upload
 from pitviper.gateway.service import SearchService
+from pitviper.index.naming import path_within, relative_path
 from pitviper.index.store import Store
 from pitviper.printable import printable
 from pitviper.proto.v1.coordinator_pb2 import Collection
 from pitviper.worker.scoring import score
 
 
-def run_search(
-    root: Path,
-    name: str,
-    like: Sequence[str],
-    unlike: Sequence[str],
-    stated: Mapping[str, object],
-    *,
-    as_json: bool,
-) -> None:
-    options = SearchOptions().changed(stated, {option: f"--{option}" for option in stated})
+class Asked(NamedTuple):
+    """The query, as it was typed."""
+
+    like: Sequence[str]
+    unlike: Sequence[str]
+    text: str | None
+    folder: Sequence[str]
+    keyword: Sequence[str]
+    also: Sequence[str]
+    only: Sequence[str]
+    cursor: str | None
+
+
+def run_search(root: Path, name: str, stated: Mapping[str, Any], *, as_json: bool) -> None:
+    asked = Asked(*(stated[field] for field in Asked._fields))
+    changes = {option: value for option, value in stated.items() if option not in Asked._fields}
+    options = SearchOptions().changed(
+        changes, {option: f"--{option.replace('_', '-')}" for option in changes}
+    )
     store = Store(root)
     service = SearchService(Coordinator(store, [partial(score, store)]))
-    collection = service.collection(name)
+    collections = [service.collection(name) for name in dict.fromkeys([name, *asked.also])]
     with ExitStack() as files:
-        examples = [
-            Example(_picture(image, collection, service, files), relevance)
-            for images, relevance in ((like, 1.0), (unlike, -1.0))
-            for image in images
-        ]
-        results = [(r.path, r.score) for r in service.search(Query([name], examples), options).results]
-    if as_json:
-        print(json.dumps({"results": [{"path": os.fsdecode(p), "score": round(s, 6)} for p, s in results]}))
-    else:
-        rows = [
-            (str(rank), f"{score:z.4f}", printable(path)) for rank, (path, score) in enumerate(results, 1)
-        ]
-        print_table(("rank", "score", "path"), ">><", rows)
+        images = _Images(collections, service, files)
+        query = Query(
+            collections=[collection.name for collection in collections],
+            examples=[
+                Example(images.example(image), relevance)
+                for named, relevance in ((asked.like, 1.0), (asked.unlike, -1.0))
+                for image in named
+            ],
+            text=asked.text or "",
+            folders=[relative_path(os.fsencode(f), c.folder) for f in asked.folder for c in collections],
+            keywords=asked.keyword,
+            only=list(map(images.indexed, asked.only)),
+            cursor=asked.cursor or "",
+        )
+        try:
+            answer = service.search(query, options)
+        except NotFound as error:
+            if not images.unknown:
+                raise
+            raise NotFound(
+                f"{images.unknown[0]} is neither a file nor an image of collection {name!r}"
+            ) from error
+    for notice in answer.notices:
+        print(f"pitviper: {printable(notice)}", file=sys.stderr)
+    show = print_json if as_json else print_results
+    show(answer, with_collections=len(collections) > 1, with_cursor=asked.cursor is not None)
 
 
-def _picture(
-    image: str, collection: Collection, service: SearchService, files: ExitStack
-) -> Indexed | Upload:
-    """A file on disk comes first, as the shell completes those. Otherwise it is an indexed image."""
-    try:
-        return Upload(image, files.enter_context(open(image, "rb")))
-    except OSError as error:
-        if os.path.exists(image):
-            raise UnreadablePicture(f"cannot read {image}: {error.strerror}") from error
-    if image.startswith(("http://", "https://", "file:", "data:")):
-        return example_at(printable(image), collection.name, lambda _: collection.folder)
-    # A full path still names its image when the folder is no longer there.
-    path = os.path.normpath(os.fsencode(image)).removeprefix(os.path.join(collection.folder, b""))
-    indexed = Indexed(collection.name, path)
-    try:
-        service.thumbnail(indexed)
-    except NotFound:
-        raise NotFound(f"{image} is neither a file nor an image of collection {collection.name!r}") from None
-    return indexed
+class _Images:
+    def __init__(self, collections: Sequence[Collection], service: SearchService, files: ExitStack) -> None:
+        self._collections, self._service, self._files = collections, service, files
+        self.unknown: list[str] = []
+
+    def example(self, image: str) -> Indexed | Upload:
+        """A file on disk comes first, as the shell completes those. Otherwise it is an indexed image."""
+        try:
+            return Upload(image, self._files.enter_context(open(image, "rb")), self._original_of(image))
+        except OSError as error:
+            if os.path.exists(image):
+                raise UnreadablePicture(f"cannot read {image}: {error.strerror}") from error
+        if image.startswith(("http://", "https://", "file:", "data:")):
+            service, home = self._service, self._collections[0].name
+            return example_at(printable(image), home, lambda name: service.collection(name).folder)
+        return self.indexed(image)
+
+    def indexed(self, image: str) -> Indexed:
+        """In the first collection that has it. If none has, the search may still find its last rows."""
+        choices = [Indexed(c.name, relative_path(os.fsencode(image), c.folder)) for c in self._collections]
+        for choice in choices:
+            with suppress(NotFound):
+                self._service.thumbnail(choice)
+                return choice
+        if not os.path.exists(image):
+            self.unknown.append(image)
+        return choices[0]
+
+    def _original_of(self, file: str) -> Indexed | None:
+        paths = ((c.name, path_within(os.fsencode(file), c.folder)) for c in self._collections)
+        return next((Indexed(name, path) for name, path in paths if path), None)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 
 import grpc
 
@@ -41,10 +42,12 @@ class Fanout:
         self._lock = threading.Lock()
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[ScoreResponse]:
-        """Each request goes to a different worker, and the least busy ones are chosen."""
+        """The least busy workers are chosen, and none gets two requests while another has none."""
+        if not requests:
+            return []
         with self._lock:
             by_load = sorted(range(len(self.workers)), key=self._calls_in_flight.__getitem__)
-            chosen = sorted(by_load[: len(requests)])
+            chosen = list(islice(cycle(sorted(by_load[: len(requests)])), len(requests)))
             for worker in chosen:
                 self._calls_in_flight[worker] += 1
         own, *others = zip(chosen, requests, strict=True)

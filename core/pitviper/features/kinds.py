@@ -44,6 +44,12 @@ class Blocks:
         packed[: self.positions // 2] |= values[1::2] << 4
         return packed.tobytes()
 
+    def values_of(self, row: bytes) -> NDArray[np.uint8]:
+        packed = np.frombuffer(row, np.uint8)
+        if self.values > 16:
+            return packed
+        return np.stack([packed & 15, packed >> 4], axis=1).ravel()[: self.positions]
+
     def is_row(self, content: bytes) -> bool:
         """Kernels use the values as indices, unchecked."""
         return len(content) == self.row_bytes and not content.translate(None, self._valid_bytes)

@@ -10,6 +10,7 @@ from pitviper.errors import NotFound, Outdated
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import read_manifest
 from pitviper.index.merging import merge_segments
+from pitviper.index.naming import relative_path
 from pitviper.index.rows import MAX_ROWS
 from pitviper.index.scan import folders_of
 from pitviper.index.snapshot import ABSENT, Snapshot
@@ -50,7 +51,7 @@ def _commit(store: Store, collection: str, grace: float, plan: Callable[[Snapsho
 
 
 def _images_at(base: Snapshot, given: Sequence[bytes]) -> list[bytes]:
-    paths = [_relative(path, base.manifest.folder) for path in given]
+    paths = [relative_path(path, base.manifest.folder) for path in given]
     known = base.numbers(paths) != ABSENT
     images = {path for path, is_image in zip(paths, known, strict=True) if is_image}
     if subfolders := {path + b"/" for path in paths if path not in images}:
@@ -64,13 +65,3 @@ def _images_at(base: Snapshot, given: Sequence[bytes]) -> list[bytes]:
             name = os.fsdecode(min(unused)[:-1])
             raise NotFound(f"{name!r} is not in collection {base.collection!r}, so nothing was removed")
     return sorted(images)
-
-
-def _relative(path: bytes, folder: bytes) -> bytes:
-    """As results show it, or else as a shell completes it."""
-    parent, name = os.path.split(os.path.abspath(path))
-    full, inside = os.path.join(os.path.realpath(parent), name), os.path.join(folder, b"")
-    is_relative = not os.path.isabs(path) and os.path.lexists(inside + path)
-    return (
-        full.removeprefix(inside) if full.startswith(inside) and not is_relative else os.path.normpath(path)
-    )

@@ -30,13 +30,13 @@ def answer_of(
         if options.explain:
             groups, texts = {g.name: g for g in groups_in(result.collection)}, searchable_text(annotations)
             shares = response.explanations[number].groups
-            result = result._replace(explanation=[_explained(s, groups[s.group], texts) for s in shares])
+            result = result._replace(explanation=[_explained(s, groups.get(s.group), texts) for s in shares])
         results[number] = result
     cursor = urlsafe_b64encode(response.cursor).decode().rstrip("=")
     return Answer(results, list(response.notices), cursor or None, dict(response.generations))
 
 
-def _explained(share: wire.GroupShare, group: FeatureGroup, texts: Sequence[str]) -> GroupShare:
+def _explained(share: wire.GroupShare, group: FeatureGroup | None, texts: Sequence[str]) -> GroupShare:
     matches = zip(
         np.frombuffer(share.terms, np.uint64).tolist(), np.frombuffer(share.shares).tolist(), strict=True
     )
@@ -44,7 +44,7 @@ def _explained(share: wire.GroupShare, group: FeatureGroup, texts: Sequence[str]
     if isinstance(group, TextGroup):
         spellings = group.spell(texts)
         words = _largest_first((spellings[term], part) for term, part in matches if term in spellings)
-    elif isinstance(group.kind, Blocks) and group.boxes:
+    elif group and isinstance(group.kind, Blocks) and group.boxes:
         blocks = _largest_first((group.boxes[term // group.kind.values], part) for term, part in matches)
     return GroupShare(share.group, share.share, blocks, words)
 

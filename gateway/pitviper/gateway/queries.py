@@ -18,6 +18,8 @@ class Upload(NamedTuple):
     label: str
     """What an error calls it."""
     file: IO[bytes]
+    indexed_as: Indexed | None = None
+    """If that image exists, its words count, as they may come from outside the file."""
 
 
 class Example(NamedTuple):

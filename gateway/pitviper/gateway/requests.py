@@ -3,9 +3,10 @@
 Names are resolved here, and words become rows, because only the gateway loads the extractors.
 """
 
-import posixpath
+import os
 from base64 import urlsafe_b64decode
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from unicodedata import normalize
 
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import FeatureGroup, TextGroup, groups_of
@@ -18,6 +19,7 @@ MAX_TEXT = 10_000
 MAX_FOLDERS = 100
 MAX_LISTED = 10_000
 MAX_EXPLAINED = 1000
+_LONGEST_PATH = 4096
 
 Describe = Callable[[str], wire.Collection]
 
@@ -51,8 +53,9 @@ def request_for(query: Query, options: SearchOptions, describe: Describe) -> wir
         )
     if query.text.strip() or query.keywords:
         request.words.extend(_words(query, [describe(name) for name in searched_by(request)]))
+        _check_words_count(request)
     if query.folders:
-        request.folders.extend(map(_prefix, query.folders))
+        request.folders.extend(sorted({prefix for folder in query.folders for prefix in _prefixes(folder)}))
     for image in query.only:
         request.only.add(collection=printable(image.collection), path=image.path)
     if query.cursor:
@@ -115,9 +118,18 @@ def _words(query: Query, collections: Sequence[wire.Collection]) -> list[wire.Wo
     ]
 
 
-def _prefix(folder: bytes) -> bytes:
-    """What the paths in this folder begin with."""
-    return (posixpath.normpath(b"/" + folder).strip(b"/") + b"/").lstrip(b"/")
+def _check_words_count(request: wire.SearchRequest) -> None:
+    typed = [words.group for words in request.words if words.typed]
+    if typed and not any(method.groups.get(group, 1) for method in request.methods for group in typed):
+        raise InvalidRequest(f"words cannot be searched for while the group {typed[0]!r} is turned off")
+
+
+def _prefixes(folder: bytes) -> list[bytes]:
+    """What the paths in this folder begin with. A Mac stores accents apart, and keyboards do not."""
+    check_limit(len(folder), _LONGEST_PATH, "bytes of a folder's name")
+    name = os.fsdecode(os.path.normpath(folder)).strip("/")
+    prefix = "" if name in ("", ".") else f"{name}/"
+    return [os.fsencode(form) for form in (prefix, normalize("NFC", prefix), normalize("NFD", prefix))]
 
 
 def _named(collections: Sequence[wire.Collection]) -> str:

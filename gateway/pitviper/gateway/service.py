@@ -4,9 +4,10 @@ import threading
 from collections.abc import Sequence
 from typing import Protocol
 
+from pitviper.annotations.fields import searchable_text
 from pitviper.cores import CORES
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
-from pitviper.features.groups import FeatureGroup, PictureGroup
+from pitviper.features.groups import FeatureGroup, TextGroup
 from pitviper.gateway.answers import answer_of
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Answer, Indexed, Query, Upload, is_neutral
@@ -65,6 +66,8 @@ class SearchService:
                 request.examples.add(relevance=relevance, indexed=name)
             else:
                 features, (width, height) = self._extract(picture, self._groups_in(*searched_by(request)))
+                if picture.indexed_as:
+                    features.words_of.collection, features.words_of.path = picture.indexed_as
                 request.examples.add(relevance=relevance, extracted=features)
                 # A tiny file can take seconds to decode, so bytes are no bound on the work.
                 if (pixels := pixels + width * height) > MAX_UPLOADED_PIXELS:
@@ -85,9 +88,12 @@ class SearchService:
                 picture = decode(upload.file)
             except UnreadablePicture as error:
                 raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
+            texts = searchable_text({"embedded": picture.annotations})
             rows = {
-                g.name: wire.Row(version=g.version, content=g.extract(picture))
+                g.name: wire.Row(
+                    version=g.version,
+                    content=g.extract(texts) if isinstance(g, TextGroup) else g.extract(picture),
+                )
                 for g in groups
-                if isinstance(g, PictureGroup)
             }
         return wire.Features(groups=rows), picture.size

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pitviper.errors import InvalidRequest
-from pitviper.features.kinds import Blocks
+from pitviper.features.kinds import FULL_SHARE, Blocks
 from pitviper.index.arrays import Arrays
 from pitviper.index.rows import ROWS_PER_LINE, padded
-from pitviper.proto.v1.worker_pb2 import GroupQuery
+from pitviper.proto.v1.worker_pb2 import GroupQuery, HistogramMatch, WordMatch
 from pitviper.worker.kernels import score_block_rows, score_blocks, score_histogram
+from pitviper.worker.plain_kernels import block_squares, histogram_squares, score_augmented, score_words
 
 _MAX_SHIFT = 23
 
@@ -34,6 +35,15 @@ class _Terms:
         self._vocabulary_needed = int(self.terms.max()) + 1 if len(self.terms) else 0
 
 
+class _CappedTerms(_Terms):
+    def __init__(self, query: GroupQuery, match: HistogramMatch | WordMatch) -> None:
+        super().__init__(query)
+        self._caps, self._shift = array_of(match.caps, np.int32), match.shift
+        require(len(self._caps) == len(self.terms), "terms and caps differ in number")
+        require(self._shift <= _MAX_SHIFT, "the shift overflows")
+        self._query = self.terms, self.weights, self._caps, self._shift
+
+
 class BlockScorer(_Terms):
     def __init__(self, query: GroupQuery) -> None:
         super().__init__(query)
@@ -51,6 +61,11 @@ class BlockScorer(_Terms):
         self._check(file, rows)
         score_block_rows(file["rows"], self._table, chosen, scores)
 
+    def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
+        table = array_of(squares, np.uint32)
+        require(len(table) == self._kind.vocabulary_size, "the squares do not fit the vocabulary")
+        return block_squares(file["rows"], table.reshape(self._kind.positions, self._kind.values))
+
     @cached_property
     def _table(self) -> NDArray[np.int32]:
         table = np.zeros(self._kind.vocabulary_size, np.int32)
@@ -63,22 +78,26 @@ class BlockScorer(_Terms):
         require(fits, "a block query does not fit its file")
 
 
-class HistogramScorer(_Terms):
+class HistogramScorer(_CappedTerms):
     def __init__(self, query: GroupQuery) -> None:
-        super().__init__(query)
-        self._caps, self._shift = array_of(query.histogram.caps, np.int32), query.histogram.shift
-        require(len(self._caps) == len(self.terms), "terms and caps differ in number")
-        require(self._shift <= _MAX_SHIFT, "the shift overflows")
+        super().__init__(query, query.histogram)
+        self._augmented = query.histogram.augmented
 
     def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
-        query = self.terms, self.weights, self._caps, self._shift
-        score_histogram(self._columns(file, rows), *query, first - first % ROWS_PER_LINE, padded(end), scores)
+        add = score_augmented if self._augmented else score_histogram
+        add(self._columns(file, rows), *self._query, first - first % ROWS_PER_LINE, padded(end), scores)
 
     def score_rows(
         self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
     ) -> None:
-        shares = self._columns(file, rows)[self.terms[:, None], chosen].astype(np.int32) << self._shift
-        scores[: len(chosen)] = self.weights @ np.minimum(shares, self._caps[:, None])
+        shares = self._columns(file, rows)[self.terms[:, None], chosen].astype(np.int64)
+        matches = np.minimum(shares << self._shift, self._caps[:, None])
+        if self._augmented:
+            matches = matches * (FULL_SHARE + shares) // (2 * FULL_SHARE)
+        scores[: len(chosen)] = self.weights @ matches
+
+    def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
+        return histogram_squares(file["columns"])
 
     def _columns(self, file: Arrays, rows: int) -> NDArray[np.uint8]:
         require(
@@ -89,10 +108,39 @@ class HistogramScorer(_Terms):
         return file["columns"]
 
 
-Scorer = BlockScorer | HistogramScorer
+class WordScorer(_CappedTerms):
+    def __init__(self, query: GroupQuery) -> None:
+        super().__init__(query, query.words)
+
+    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+        require(
+            "frequencies" in file and len(file["row_starts"]) == rows + 1,
+            "a word query does not fit its file",
+        )
+        lists = file["terms"], file["starts"], file["postings"], file["frequencies"]
+        score_words(*lists, *self._query, first, end, scores)
+
+    def score_rows(
+        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> None:
+        # A query's few lists are short, so this costs less than reading the rows would.
+        all_scores = np.empty(rows, np.int32)
+        self.score_range(file, rows, 0, rows, all_scores)
+        scores[: len(chosen)] = all_scores[chosen]
+
+    def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
+        raise InvalidRequest("malformed scoring request: words have no length")
+
+
+Scorer = BlockScorer | HistogramScorer | WordScorer
+_SCORERS: dict[str | None, type[Scorer]] = {
+    "blocks": BlockScorer,
+    "histogram": HistogramScorer,
+    "words": WordScorer,
+}
 
 
 def scorer_for(query: GroupQuery) -> Scorer:
     kind = query.WhichOneof("kind")
     require(kind, "a group has no kind that this worker knows")
-    return BlockScorer(query) if kind == "blocks" else HistogramScorer(query)
+    return _SCORERS[kind](query)

@@ -7,6 +7,7 @@ from pitviper.index.arrays import Arrays
 from pitviper.index.rows import MAX_ROWS, padded
 from pitviper.index.store import Store, StoredFile
 from pitviper.proto.v1.worker_pb2 import File, ScoreRequest, ScoreResponse, Unit
+from pitviper.worker.lengths import LengthNorm
 from pitviper.worker.scorers import array_of, require, scorer_for
 from pitviper.worker.selection import BestHits
 
@@ -25,6 +26,11 @@ class _Search:
     def __init__(self, store: Store, request: ScoreRequest) -> None:
         self._store, self._collection = store, request.collection
         self._scorers = [scorer_for(query) for query in request.groups]
+        self._norms = {
+            group: LengthNorm(self._scorers[group], query.length)
+            for group, query in enumerate(request.groups)
+            if query.HasField("length")
+        }
         ends = [min(MAX_ROWS, unit.end_row) for unit in request.units]
         groups, width = len(self._scorers), padded(max(ends, default=0))
         self._scores = empty_aligned(groups * width).reshape(groups, width)
@@ -53,6 +59,10 @@ class _Search:
         else:
             for scorer, file, scores in work:
                 scorer.score_range(file, len(ids), first, end, scores)
+        for group, norm in self._norms.items():
+            scorer, file, scores = work[group]
+            rows = chosen if unit.HasField("candidates") else slice(first, end)
+            norm.apply(file, files[scorer.name].checksum, rows, scores[first:end])
         self.best.offer(self._scores, first, end, chosen, unit.segment, ids, excluded)
 
     def _open(self, file: File) -> Arrays:

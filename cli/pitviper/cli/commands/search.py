@@ -5,26 +5,55 @@ from typing import Any
 
 import click
 
-from pitviper.cli.commands.parameters import json_option, option, store_option
+from pitviper.cli.commands.parameters import Decorator, json_option, option, store_option
+from pitviper.gateway.definitions import DEFINITIONS
+
+_PATHS: dict[str, Any] = {"type": click.Path(readable=False), "multiple": True}
+START = "start"
+
+
+def _defined(name: str, metavar: str | None = None) -> Decorator:
+    """Its value stays text here: the options that every interface shares read and check it."""
+    _, description, default, minimum, maximum, choices = DEFINITIONS[name]
+    if choices:
+        description += f" One of {', '.join(choices)}."
+    if maximum is not None:
+        description += f" From {minimum} to {maximum:,}."
+    if default:
+        description += f"  [default: {default}]"
+    return option(f"--{name.replace('_', '-')}", metavar=metavar, is_flag=not metavar, help=description)
 
 
 @click.command()
 @click.argument("name")
-@option("--like", type=click.Path(readable=False), multiple=True, metavar="IMAGE", help="A good example.")
-@option("--unlike", type=click.Path(readable=False), multiple=True, metavar="IMAGE", help="A bad example.")
-@option("--algorithm", metavar="ID", help="adefault or viper.  [default: adefault]")
-@option("--top", type=int, metavar="K", help="How many results, up to 10,000.  [default: 20]")
-@option("--exact", is_flag=True, help="Score every image.")
+@option("--like", **_PATHS, metavar="IMAGE", help="A good example.")
+@option("--unlike", **_PATHS, metavar="IMAGE", help="A bad example.")
+@option("--text", metavar="WORDS", help="Words to look for in the annotations.")
+@option("--folder", **_PATHS, metavar="FOLDER", help="Return only images in this sub-folder.")
+@option("--keyword", multiple=True, metavar="WORDS", help="Return only images that have all these words.")
+@option("--only", **_PATHS, metavar="IMAGE", help="Return only this image, as to explain its score.")
+@option("--also", **_PATHS, metavar="NAME", help="Search this collection too.")
+@_defined("algorithm", "ID")
+@_defined("weighting", "ID")
+@_defined("groups", "LIST")
+@_defined("percentage", "P")
+@_defined("time_limit", "SECONDS")
+@_defined("cutoff", "SCORE")
+@_defined("top", "K")
+@option("--cursor", metavar="CURSOR", help=f"Page through the results: `{START}`, then what each page gives.")
+@_defined("exact")
+@_defined("explain")
+@_defined("annotations")
 @store_option
 @json_option
-def search(
-    name: str, like: tuple[str, ...], unlike: tuple[str, ...], store: Path, as_json: bool, **options: Any
-) -> None:
+def search(name: str, store: Path, as_json: bool, **stated: Any) -> None:
     """Find images in the collection NAME. It needs no running server.
 
-    IMAGE is any picture file, or a path as results show it. --like and --unlike may be repeated.
-    With neither, the results are a random sample.
+    IMAGE is any picture file, or a path as results show it. --like, --unlike, --folder, --keyword,
+    --only and --also may be repeated. With no example and no --text, the results are a random sample.
     """
     from pitviper.cli.searching import run_search
 
-    run_search(store, name, like, unlike, options, as_json=as_json)
+    if stated["cursor"] == START:
+        stated["cursor"] = ""
+    run_search(store, name, stated, as_json=as_json)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#pitviper/proto/v1/coordinator.proto\x12\x0bpitviper.v1\"-\n\tImageName\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\x0c\"\xd2\x02\n\rSearchRequest\x12\x13\n\x0b\x63ollections\x18\x01 \x03(\t\x12&\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x14.pitviper.v1.Example\x12\x0b\n\x03top\x18\x03 \x01(\r\x12\r\n\x05\x65xact\x18\x04 \x01(\x08\x12$\n\x07methods\x18\x05 \x03(\x0b\x32\x13.pitviper.v1.Method\x12!\n\x05words\x18\x06 \x03(\x0b\x32\x12.pitviper.v1.Words\x12\x0f\n\x07\x66olders\x18\x07 \x03(\x0c\x12$\n\x04only\x18\x08 \x03(\x0b\x32\x16.pitviper.v1.ImageName\x12\x13\n\x06\x63utoff\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x12\n\ntime_limit\x18\n \x01(\x01\x12\x0e\n\x06\x63ursor\x18\x0b \x01(\x0c\x12\x0f\n\x07\x65xplain\x18\x0c \x01(\x08\x12\x13\n\x0b\x61nnotations\x18\r \x01(\x08\x42\t\n\x07_cutoff\"\xb4\x01\n\x06Method\x12\x0e\n\x06weight\x18\x01 \x01(\x01\x12\x11\n\tweighting\x18\x02 \x01(\t\x12\x12\n\npercentage\x18\x03 \x01(\x01\x12/\n\x06groups\x18\x04 \x03(\x0b\x32\x1f.pitviper.v1.Method.GroupsEntry\x12\x13\n\x0b\x63ollections\x18\x05 \x03(\t\x1a-\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"H\n\x05Words\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\r\n\x05typed\x18\x03 \x01(\x0c\x12\x10\n\x08required\x18\x04 \x01(\x0c\"~\n\x07\x45xample\x12\x11\n\trelevance\x18\x01 \x01(\x01\x12)\n\x07indexed\x18\x02 \x01(\x0b\x32\x16.pitviper.v1.ImageNameH\x00\x12*\n\textracted\x18\x03 \x01(\x0b\x32\x15.pitviper.v1.FeaturesH\x00\x42\t\n\x07picture\"~\n\x08\x46\x65\x61tures\x12\x31\n\x06groups\x18\x01 \x03(\x0b\x32!.pitviper.v1.Features.GroupsEntry\x1a?\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.pitviper.v1.Row:\x02\x38\x01\"\'\n\x03Row\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\xae\x03\n\x0eSearchResponse\x12\x41\n\x0bgenerations\x18\x01 \x03(\x0b\x32,.pitviper.v1.SearchResponse.GenerationsEntry\x12\r\n\x05paths\x18\x02 \x03(\x0c\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x13\n\x0b\x63ollections\x18\x04 \x03(\t\x12P\n\x13thumbnail_locations\x18\x05 \x03(\x0b\x32\x33.pitviper.v1.SearchResponse.ThumbnailLocationsEntry\x12\x13\n\x0b\x61nnotations\x18\x06 \x03(\x0c\x12.\n\x0c\x65xplanations\x18\x07 \x03(\x0b\x32\x18.pitviper.v1.Explanation\x12\x0f\n\x07notices\x18\x08 \x03(\t\x12\x0e\n\x06\x63ursor\x18\t \x01(\x0c\x1a\x32\n\x10GenerationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a\x39\n\x17ThumbnailLocationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"6\n\x0b\x45xplanation\x12\'\n\x06groups\x18\x01 \x03(\x0b\x32\x17.pitviper.v1.GroupShare\"I\n\nGroupShare\x12\r\n\x05group\x18\x01 \x01(\t\x12\r\n\x05share\x18\x02 \x01(\x01\x12\r\n\x05terms\x18\x03 \x01(\x0c\x12\x0e\n\x06shares\x18\x04 \x01(\x0c\"\xeb\x01\n\x06\x43ursor\x12\x0e\n\x06\x64igest\x18\x01 \x01(\x06\x12\x39\n\x0bgenerations\x18\x02 \x03(\x0b\x32$.pitviper.v1.Cursor.GenerationsEntry\x12\r\n\x05total\x18\x03 \x01(\x12\x12\x12\n\ncollection\x18\x04 \x01(\t\x12\x10\n\x08image_id\x18\x05 \x01(\x10\x12\x10\n\x08\x66\x65\x61tures\x18\x06 \x01(\r\x12\x0c\n\x04seed\x18\x07 \x01(\x07\x12\r\n\x05\x64rawn\x18\x08 \x01(\r\x1a\x32\n\x10GenerationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"4\n\x16ListCollectionsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"G\n\x17ListCollectionsResponse\x12,\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x17.pitviper.v1.Collection\"\\\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\x04\x12\x0e\n\x06\x66older\x18\x03 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x03(\t\x12\x0e\n\x06groups\x18\x05 \x03(\t\"\x19\n\tThumbnail\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x32\xee\x01\n\x0b\x43oordinator\x12\x41\n\x06Search\x12\x1a.pitviper.v1.SearchRequest\x1a\x1b.pitviper.v1.SearchResponse\x12\\\n\x0fListCollections\x12#.pitviper.v1.ListCollectionsRequest\x1a$.pitviper.v1.ListCollectionsResponse\x12>\n\x0cGetThumbnail\x12\x16.pitviper.v1.ImageName\x1a\x16.pitviper.v1.Thumbnailb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#pitviper/proto/v1/coordinator.proto\x12\x0bpitviper.v1\"-\n\tImageName\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\x0c\"\xd2\x02\n\rSearchRequest\x12\x13\n\x0b\x63ollections\x18\x01 \x03(\t\x12&\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x14.pitviper.v1.Example\x12\x0b\n\x03top\x18\x03 \x01(\r\x12\r\n\x05\x65xact\x18\x04 \x01(\x08\x12$\n\x07methods\x18\x05 \x03(\x0b\x32\x13.pitviper.v1.Method\x12!\n\x05words\x18\x06 \x03(\x0b\x32\x12.pitviper.v1.Words\x12\x0f\n\x07\x66olders\x18\x07 \x03(\x0c\x12$\n\x04only\x18\x08 \x03(\x0b\x32\x16.pitviper.v1.ImageName\x12\x13\n\x06\x63utoff\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x12\n\ntime_limit\x18\n \x01(\x01\x12\x0e\n\x06\x63ursor\x18\x0b \x01(\x0c\x12\x0f\n\x07\x65xplain\x18\x0c \x01(\x08\x12\x13\n\x0b\x61nnotations\x18\r \x01(\x08\x42\t\n\x07_cutoff\"\xb4\x01\n\x06Method\x12\x0e\n\x06weight\x18\x01 \x01(\x01\x12\x11\n\tweighting\x18\x02 \x01(\t\x12\x12\n\npercentage\x18\x03 \x01(\x01\x12/\n\x06groups\x18\x04 \x03(\x0b\x32\x1f.pitviper.v1.Method.GroupsEntry\x12\x13\n\x0b\x63ollections\x18\x05 \x03(\t\x1a-\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"H\n\x05Words\x12\r\n\x05group\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\r\n\x05typed\x18\x03 \x01(\x0c\x12\x10\n\x08required\x18\x04 \x01(\x0c\"~\n\x07\x45xample\x12\x11\n\trelevance\x18\x01 \x01(\x01\x12)\n\x07indexed\x18\x02 \x01(\x0b\x32\x16.pitviper.v1.ImageNameH\x00\x12*\n\textracted\x18\x03 \x01(\x0b\x32\x15.pitviper.v1.FeaturesH\x00\x42\t\n\x07picture\"\xa8\x01\n\x08\x46\x65\x61tures\x12\x31\n\x06groups\x18\x01 \x03(\x0b\x32!.pitviper.v1.Features.GroupsEntry\x12(\n\x08words_of\x18\x02 \x01(\x0b\x32\x16.pitviper.v1.ImageName\x1a?\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1f\n\x05value\x18\x02 \x01(\x0b\x32\x10.pitviper.v1.Row:\x02\x38\x01\"\'\n\x03Row\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\xae\x03\n\x0eSearchResponse\x12\x41\n\x0bgenerations\x18\x01 \x03(\x0b\x32,.pitviper.v1.SearchResponse.GenerationsEntry\x12\r\n\x05paths\x18\x02 \x03(\x0c\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x13\n\x0b\x63ollections\x18\x04 \x03(\t\x12P\n\x13thumbnail_locations\x18\x05 \x03(\x0b\x32\x33.pitviper.v1.SearchResponse.ThumbnailLocationsEntry\x12\x13\n\x0b\x61nnotations\x18\x06 \x03(\x0c\x12.\n\x0c\x65xplanations\x18\x07 \x03(\x0b\x32\x18.pitviper.v1.Explanation\x12\x0f\n\x07notices\x18\x08 \x03(\t\x12\x0e\n\x06\x63ursor\x18\t \x01(\x0c\x1a\x32\n\x10GenerationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a\x39\n\x17ThumbnailLocationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"6\n\x0b\x45xplanation\x12\'\n\x06groups\x18\x01 \x03(\x0b\x32\x17.pitviper.v1.GroupShare\"I\n\nGroupShare\x12\r\n\x05group\x18\x01 \x01(\t\x12\r\n\x05share\x18\x02 \x01(\x01\x12\r\n\x05terms\x18\x03 \x01(\x0c\x12\x0e\n\x06shares\x18\x04 \x01(\x0c\"\xeb\x01\n\x06\x43ursor\x12\x0e\n\x06\x64igest\x18\x01 \x01(\x06\x12\x39\n\x0bgenerations\x18\x02 \x03(\x0b\x32$.pitviper.v1.Cursor.GenerationsEntry\x12\r\n\x05total\x18\x03 \x01(\x12\x12\x12\n\ncollection\x18\x04 \x01(\t\x12\x10\n\x08image_id\x18\x05 \x01(\x10\x12\x10\n\x08\x66\x65\x61tures\x18\x06 \x01(\r\x12\x0c\n\x04seed\x18\x07 \x01(\x07\x12\r\n\x05\x64rawn\x18\x08 \x01(\r\x1a\x32\n\x10GenerationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"4\n\x16ListCollectionsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"G\n\x17ListCollectionsResponse\x12,\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x17.pitviper.v1.Collection\"\\\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\x04\x12\x0e\n\x06\x66older\x18\x03 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x03(\t\x12\x0e\n\x06groups\x18\x05 \x03(\t\"\x19\n\tThumbnail\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x32\xee\x01\n\x0b\x43oordinator\x12\x41\n\x06Search\x12\x1a.pitviper.v1.SearchRequest\x1a\x1b.pitviper.v1.SearchResponse\x12\\\n\x0fListCollections\x12#.pitviper.v1.ListCollectionsRequest\x1a$.pitviper.v1.ListCollectionsResponse\x12>\n\x0cGetThumbnail\x12\x16.pitviper.v1.ImageName\x1a\x16.pitviper.v1.Thumbnailb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -53,34 +53,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORDS']._serialized_end=695
   _globals['_EXAMPLE']._serialized_start=697
   _globals['_EXAMPLE']._serialized_end=823
-  _globals['_FEATURES']._serialized_start=825
-  _globals['_FEATURES']._serialized_end=951
-  _globals['_FEATURES_GROUPSENTRY']._serialized_start=888
-  _globals['_FEATURES_GROUPSENTRY']._serialized_end=951
-  _globals['_ROW']._serialized_start=953
-  _globals['_ROW']._serialized_end=992
-  _globals['_SEARCHRESPONSE']._serialized_start=995
-  _globals['_SEARCHRESPONSE']._serialized_end=1425
-  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._serialized_start=1316
-  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._serialized_end=1366
-  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._serialized_start=1368
-  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._serialized_end=1425
-  _globals['_EXPLANATION']._serialized_start=1427
-  _globals['_EXPLANATION']._serialized_end=1481
-  _globals['_GROUPSHARE']._serialized_start=1483
-  _globals['_GROUPSHARE']._serialized_end=1556
-  _globals['_CURSOR']._serialized_start=1559
-  _globals['_CURSOR']._serialized_end=1794
-  _globals['_CURSOR_GENERATIONSENTRY']._serialized_start=1316
-  _globals['_CURSOR_GENERATIONSENTRY']._serialized_end=1366
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1796
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1848
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1850
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1921
-  _globals['_COLLECTION']._serialized_start=1923
-  _globals['_COLLECTION']._serialized_end=2015
-  _globals['_THUMBNAIL']._serialized_start=2017
-  _globals['_THUMBNAIL']._serialized_end=2042
-  _globals['_COORDINATOR']._serialized_start=2045
-  _globals['_COORDINATOR']._serialized_end=2283
+  _globals['_FEATURES']._serialized_start=826
+  _globals['_FEATURES']._serialized_end=994
+  _globals['_FEATURES_GROUPSENTRY']._serialized_start=931
+  _globals['_FEATURES_GROUPSENTRY']._serialized_end=994
+  _globals['_ROW']._serialized_start=996
+  _globals['_ROW']._serialized_end=1035
+  _globals['_SEARCHRESPONSE']._serialized_start=1038
+  _globals['_SEARCHRESPONSE']._serialized_end=1468
+  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._serialized_start=1359
+  _globals['_SEARCHRESPONSE_GENERATIONSENTRY']._serialized_end=1409
+  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._serialized_start=1411
+  _globals['_SEARCHRESPONSE_THUMBNAILLOCATIONSENTRY']._serialized_end=1468
+  _globals['_EXPLANATION']._serialized_start=1470
+  _globals['_EXPLANATION']._serialized_end=1524
+  _globals['_GROUPSHARE']._serialized_start=1526
+  _globals['_GROUPSHARE']._serialized_end=1599
+  _globals['_CURSOR']._serialized_start=1602
+  _globals['_CURSOR']._serialized_end=1837
+  _globals['_CURSOR_GENERATIONSENTRY']._serialized_start=1359
+  _globals['_CURSOR_GENERATIONSENTRY']._serialized_end=1409
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1839
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1891
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1893
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1964
+  _globals['_COLLECTION']._serialized_start=1966
+  _globals['_COLLECTION']._serialized_end=2058
+  _globals['_THUMBNAIL']._serialized_start=2060
+  _globals['_THUMBNAIL']._serialized_end=2085
+  _globals['_COORDINATOR']._serialized_start=2088
+  _globals['_COORDINATOR']._serialized_end=2326
 # @@protoc_insertion_point(module_scope)

@@ -266,16 +266,22 @@ class Features(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     GROUPS_FIELD_NUMBER: _builtins.int
+    WORDS_OF_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def groups(self) -> _containers.MessageMap[_builtins.str, Global___Row]: ...
+    @_builtins.property
+    def words_of(self) -> Global___ImageName:
+        """If this image exists, its words take the place of the picture's own."""
+
     def __init__(
         self,
         *,
         groups: _abc.Mapping[_builtins.str, Global___Row] | None = ...,
+        words_of: Global___ImageName | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["words_of", b"words_of"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "words_of", b"words_of"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

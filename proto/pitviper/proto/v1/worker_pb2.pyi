@@ -32,7 +32,7 @@ class ScoreRequest(_message.Message):
     """How many hits to return, at most, over all units. At least 1."""
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupQuery]:
-        """Any of the collection's groups. Only these groups' files are opened."""
+        """Any of the collection's groups, each any number of times. Only these groups' files are opened."""
 
     @_builtins.property
     def units(self) -> _containers.RepeatedCompositeFieldContainer[Global___Unit]: ...
@@ -71,6 +71,8 @@ class GroupQuery(_message.Message):
     MULTIPLIER_FIELD_NUMBER: _builtins.int
     BLOCKS_FIELD_NUMBER: _builtins.int
     HISTOGRAM_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    LENGTH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     terms: _builtins.bytes
     """uint64: distinct terms of this group's own vocabulary."""
@@ -82,6 +84,12 @@ class GroupQuery(_message.Message):
     def blocks(self) -> Global___BlockMatch: ...
     @_builtins.property
     def histogram(self) -> Global___HistogramMatch: ...
+    @_builtins.property
+    def words(self) -> Global___WordMatch: ...
+    @_builtins.property
+    def length(self) -> Global___Length:
+        """For blocks and histograms. If set, it scales the score."""
+
     def __init__(
         self,
         *,
@@ -91,12 +99,14 @@ class GroupQuery(_message.Message):
         multiplier: _builtins.int = ...,
         blocks: Global___BlockMatch | None = ...,
         histogram: Global___HistogramMatch | None = ...,
+        words: Global___WordMatch | None = ...,
+        length: Global___Length | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "words", b"words"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "multiplier", b"multiplier", "name", b"name", "terms", b"terms", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "multiplier", b"multiplier", "name", b"name", "terms", b"terms", "weights", b"weights", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blocks", "histogram"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blocks", "histogram", "words"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -134,6 +144,35 @@ class HistogramMatch(_message.Message):
 
     CAPS_FIELD_NUMBER: _builtins.int
     SHIFT_FIELD_NUMBER: _builtins.int
+    AUGMENTED_FIELD_NUMBER: _builtins.int
+    caps: _builtins.bytes
+    """int32, one for each term."""
+    shift: _builtins.int
+    augmented: _builtins.bool
+    """Multiplies each minimum by (255 + the row's byte) / 510, and rounds down."""
+    def __init__(
+        self,
+        *,
+        caps: _builtins.bytes = ...,
+        shift: _builtins.int = ...,
+        augmented: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["augmented", b"augmented", "caps", b"caps", "shift", b"shift"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HistogramMatch: _TypeAlias = HistogramMatch  # noqa: Y015
+
+@_typing.final
+class WordMatch(_message.Message):
+    """The score is the sum over the terms of weight * min(cap, the row's frequency << shift)."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPS_FIELD_NUMBER: _builtins.int
+    SHIFT_FIELD_NUMBER: _builtins.int
     caps: _builtins.bytes
     """int32, one for each term."""
     shift: _builtins.int
@@ -149,7 +188,36 @@ class HistogramMatch(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___HistogramMatch: _TypeAlias = HistogramMatch  # noqa: Y015
+Global___WordMatch: _TypeAlias = WordMatch  # noqa: Y015
+
+@_typing.final
+class Length(_message.Message):
+    """A row's score is multiplied by unit / its length, and rounded. A length is the square root of an
+    integer sum, and IEEE 754 fixes the rest, so this too is the same on every worker.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SQUARES_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    squares: _builtins.bytes
+    """uint32: for blocks, what each term of the vocabulary adds to that sum. For a histogram, it is
+    the sum of the squares of the row's bytes.
+    """
+    unit: _builtins.float
+    def __init__(
+        self,
+        *,
+        squares: _builtins.bytes = ...,
+        unit: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["squares", b"squares", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Length: _TypeAlias = Length  # noqa: Y015
 
 @_typing.final
 class Unit(_message.Message):

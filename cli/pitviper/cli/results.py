@@ -1,0 +1,67 @@
+"""An answer, as a table or as JSON. Either shows only what was asked for."""
+
+import json
+import os
+import sys
+from itertools import islice
+from typing import Any
+
+from pitviper.cli.terminal import counted, print_table
+from pitviper.gateway.queries import Answer, GroupShare, Result
+from pitviper.printable import printable
+
+_WORDS_SHOWN = 5
+
+
+def print_json(answer: Answer, *, with_collections: bool, with_cursor: bool) -> None:
+    document: dict[str, Any] = {"results": [_as_json(r, with_collections) for r in answer.results]}
+    if answer.notices:
+        document["notices"] = answer.notices
+    if with_cursor:
+        document["cursor"] = answer.cursor
+    print(json.dumps(document))
+
+
+def print_results(answer: Answer, *, with_collections: bool, with_cursor: bool) -> None:
+    rows = []
+    for rank, result in enumerate(answer.results, 1):
+        rows.append((str(rank), f"{result.score:z.4f}", result.collection, printable(result.path)))
+        for share in result.explanation or ():
+            rows.append(("", f"{share.share:z.4f}", "", printable(f"  {share.group}{_matched(share)}")))
+        for name, values in (result.annotations or {}).items():
+            rows.append(("", "", "", printable(f"  {name}: {'; '.join(values)}")))
+    if with_collections:
+        print_table(("rank", "score", "collection", "path"), ">><<", rows)
+    else:
+        print_table(("rank", "score", "path"), ">><", [(rank, score, path) for rank, score, _, path in rows])
+    if with_cursor and answer.cursor:
+        print(f"pitviper: for the next page, use --cursor {answer.cursor}", file=sys.stderr)
+
+
+def _matched(share: GroupShare) -> str:
+    if share.words:
+        return f": {', '.join(islice(share.words, _WORDS_SHOWN))}"
+    return f": {counted(len(share.blocks), 'tile')}" if share.blocks else ""
+
+
+def _as_json(result: Result, with_collection: bool) -> dict[str, Any]:
+    fields: dict[str, Any] = {"path": os.fsdecode(result.path), "score": _rounded(result.score)}
+    if with_collection:
+        fields["collection"] = result.collection
+    if result.annotations is not None:
+        fields["annotations"] = result.annotations
+    if result.explanation is not None:
+        fields["explanation"] = [
+            {
+                "group": group,
+                "share": _rounded(share),
+                "blocks": [{**box._asdict(), "share": _rounded(part)} for box, part in blocks.items()],
+                "words": {word: _rounded(part) for word, part in words.items()},
+            }
+            for group, share, blocks, words in result.explanation
+        ]
+    return fields
+
+
+def _rounded(score: float) -> float:
+    return round(score, 6)

@@ -1,0 +1,48 @@
+"""Why an image has its score: each group's share, and what each matched block or word adds to that."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitviper.features.kinds import WORD, Blocks, Kind, Words
+from pitviper.index.snapshot import Place, Snapshot
+from pitviper.proto.v1 import coordinator_pb2 as wire
+from pitviper.proto.v1.worker_pb2 import GroupQuery
+
+_Matches = tuple[NDArray[np.uint64], NDArray[np.int64]]
+
+
+def explain(
+    snapshot: Snapshot, place: Place, queries: Sequence[GroupQuery], scores: Sequence[int], scale: float
+) -> wire.Explanation:
+    """`scores` are the worker's, one for each query. A group's voices are listed as one."""
+    shares: dict[str, wire.GroupShare] = {}
+    for query, score in zip(queries, scores, strict=True):
+        kind = snapshot.manifest.searchable.groups[query.name].kind
+        terms, gains = _matches(kind, snapshot.row(query.name, place), query)
+        # They differ by the row's length, in the schemes that divide by it.
+        to_score = score / total if (total := gains.sum()) else float(not query.HasField("length"))
+        share = shares.setdefault(query.name, wire.GroupShare(group=query.name))
+        share.share += query.multiplier * score / scale
+        share.terms += terms.tobytes()
+        share.shares += (gains * (to_score * query.multiplier / scale)).tobytes()
+    return wire.Explanation(groups=shares.values())
+
+
+def _matches(kind: Kind, row: bytes, query: GroupQuery) -> _Matches:
+    terms, weights = (
+        np.frombuffer(query.terms, np.uint64),
+        np.frombuffer(query.weights, np.int32).astype(np.int64),
+    )
+    if isinstance(kind, Blocks):
+        held = kind.values_of(row)[terms // kind.values] == terms % kind.values
+        return terms[held], weights[held]
+    if isinstance(kind, Words):
+        words = np.frombuffer(row, WORD)
+        shared, asked, found = np.intersect1d(terms, words["term"], assume_unique=True, return_indices=True)
+        frequencies = words["frequency"][found].astype(np.int64) << query.words.shift
+        return shared, weights[asked] * np.minimum(
+            np.frombuffer(query.words.caps, np.int32)[asked], frequencies
+        )
+    return terms[:0], weights[:0]

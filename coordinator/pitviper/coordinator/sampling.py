@@ -1,0 +1,24 @@
+"""Random samples. A seed fixes one order of all the images, so that pages neither repeat nor skip any."""
+
+import random
+from bisect import bisect_right
+from collections.abc import Mapping
+from itertools import accumulate
+
+from pitviper.coordinator.scopes import Scope
+from pitviper.index.snapshot import Place
+
+
+def draw(scopes: Mapping[str, Scope], seed: int, first: int, end: int) -> list[tuple[str, Place]]:
+    """The images from `first` to `end` of that order."""
+    names, starts = list(scopes), list(accumulate((scope.count for scope in scopes.values()), initial=0))
+    chance, drawn = random.Random(seed), []
+    # Fisher and Yates's shuffle, stopped early, of a list that exists only where it has changed.
+    swapped: dict[int, int] = {}
+    for turn in range(min(end, starts[-1])):
+        pick = chance.randrange(turn, starts[-1])
+        number, swapped[pick] = swapped.get(pick, pick), swapped.get(turn, turn)
+        if turn >= first:
+            home = bisect_right(starts, number) - 1
+            drawn.append((names[home], scopes[names[home]].place(number - starts[home])))
+    return drawn

@@ -1,0 +1,110 @@
+"""Weights for block groups. Only these are pruned, as they hold nearly all of a query's features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitviper.compiled.jit import kernel
+from pitviper.coordinator.schemes import Floats, Formula, Scheme, constant
+from pitviper.coordinator.weighers.weighed import SCALE, Pruning, Weighed
+from pitviper.features.kinds import Blocks
+from pitviper.index.blocks import value_at
+from pitviper.index.counts import TermCounts
+from pitviper.index.rows import row_matrix
+from pitviper.proto.v1.worker_pb2 import BlockMatch, GroupQuery
+
+_LIKED, _UNLIKED, _WORTH = range(3)
+_LARGEST_SQUARE = 1 << 31
+
+
+class BlockWeigher:
+    def __init__(self, kind: Blocks, counts: TermCounts, images: int) -> None:
+        self._kind, self._counts, self._images = kind, counts, images
+        self._rarities: dict[Formula, Floats] = {}
+        self._squares: dict[Formula, NDArray[np.uint32]] = {}
+
+    def weigh(
+        self, rows: Sequence[bytes], factors: Floats, scheme: Scheme, pruning: Pruning
+    ) -> Weighed | None:
+        rule, formula = scheme.blocks, scheme.blocks.rarity or constant
+        all_terms, all_sides = _sides(row_matrix(self._kind, rows), factors, self._rarity(formula))
+        terms, sides = all_terms, all_sides
+        if not len(terms):
+            return None
+        if rule.emphasis:
+            sides[:, _WORTH] *= rule.emphasis(sides[:, _LIKED] - sides[:, _UNLIKED])
+        if (kept := pruning.kept_of(len(terms))) < len(terms):
+            # In single precision, so that weights which differ only by rounding count as tied.
+            sizes = np.abs((sides[:, _LIKED] - sides[:, _UNLIKED]) * sides[:, _WORTH]).astype(np.float32)
+            heaviest = np.lexsort((terms, -sizes))[:kept]
+            terms, sides = terms[heaviest], sides[heaviest]
+        terms, weights, mass, side = _integer_weights(terms, sides)
+        if not mass:
+            return None
+        match = BlockMatch(positions=self._kind.positions, values=self._kind.values)
+        query = GroupQuery(terms=terms.tobytes(), weights=weights.tobytes(), blocks=match)
+        if not rule.by_length:
+            return Weighed(query, SCALE, 1, mass)
+        squares = self._integer_squares(formula)
+        mean = all_sides[:, side] / factors[factors < 0 if side == _UNLIKED else factors > 0].sum()
+        own_length = np.sqrt((squares[all_terms] * mean**2).sum())
+        # By Cauchy and Schwarz, no row's score over its length is greater.
+        greatest = max(1.0, np.sqrt((weights.astype(float) ** 2 / squares[terms]).sum()))
+        query.length.squares, query.length.unit = squares.tobytes(), SCALE / greatest
+        norm = SCALE * query.length.unit / own_length
+        return Weighed(query, norm, SCALE / norm, mass)
+
+    def _rarity(self, formula: Formula) -> Floats:
+        if formula not in self._rarities:
+            # A term that no image holds can match nothing, and keeps a rarity of 0.
+            rarity = np.zeros(self._kind.vocabulary_size)
+            rarity[self._counts.terms] = formula(self._counts.images / self._images)
+            self._rarities[formula] = rarity.reshape(self._kind.positions, self._kind.values)
+        return self._rarities[formula]
+
+    def _integer_squares(self, formula: Formula) -> NDArray[np.uint32]:
+        if formula not in self._squares:
+            rarity = self._rarity(formula).ravel()
+            self._squares[formula] = np.ceil(rarity * (_LARGEST_SQUARE / rarity.max())).astype(np.uint32)
+        return self._squares[formula]
+
+
+@kernel
+def _sides(rows: NDArray[np.uint8], factors: Floats, rarity: Floats) -> tuple[NDArray[np.uint64], Floats]:
+    """The examples' terms that are worth anything: each with its positive side, negative side and rarity."""
+    positions, values = rarity.shape
+    room = positions * min(len(rows), values) + 1
+    terms, sides = np.empty(room, np.uint64), np.empty((room, 3))
+    liked, unliked, count = np.zeros(values), np.zeros(values), 0
+    for position in range(positions):
+        for row in range(len(rows)):
+            value = value_at(rows, row, position, values)
+            liked[value] += max(factors[row], 0.0)
+            unliked[value] -= min(factors[row], 0.0)
+        for row in range(len(rows)):
+            value = value_at(rows, row, position, values)
+            terms[count], sides[count, _WORTH] = position * values + value, rarity[position, value]
+            sides[count, _LIKED], sides[count, _UNLIKED] = liked[value], unliked[value]
+            count += (liked[value] + unliked[value]) * rarity[position, value] != 0
+            liked[value] = unliked[value] = 0
+    return terms[:count], sides[:count]
+
+
+@kernel
+def _integer_weights(
+    terms: NDArray[np.uint64], sides: Floats
+) -> tuple[NDArray[np.uint64], NDArray[np.int32], float, int]:
+    """The terms whose weight is not 0, their weights, the norm, and the side that gave it."""
+    positive, negative = 0.0, 0.0
+    for at in range(len(terms)):
+        positive += sides[at, _LIKED] * sides[at, _WORTH]
+        negative += sides[at, _UNLIKED] * sides[at, _WORTH]
+    mass = max(positive, negative)
+    scale = SCALE / mass if mass else 0.0
+    kept, weights, count = np.empty_like(terms), np.empty(len(terms), np.int32), 0
+    for at in range(len(terms)):
+        weight = np.rint((sides[at, _LIKED] - sides[at, _UNLIKED]) * sides[at, _WORTH] * scale)
+        kept[count], weights[count] = terms[at], weight
+        count += weight != 0
+    return kept[:count], weights[:count], mass, _LIKED if positive >= negative else _UNLIKED

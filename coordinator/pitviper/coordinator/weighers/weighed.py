@@ -1,0 +1,30 @@
+"""What every weigher is asked, and what it gives."""
+
+from typing import NamedTuple
+
+from pitviper.proto.v1.worker_pb2 import GroupQuery
+
+SCALE = 1 << 30
+"""No group's integer score is further from 0, but for rounding."""
+
+MIN_FEATURES = 100
+
+
+class Pruning(NamedTuple):
+    percentage: float = 100
+    features: int = 0
+    """The most that a time limit allows, or 0 for any number."""
+
+    def kept_of(self, count: int) -> int:
+        by_percentage = max(1, int(count * self.percentage / 100))
+        return min(count, by_percentage, self.features or count)
+
+
+class Weighed(NamedTuple):
+    query: GroupQuery
+    norm: float
+    """The integer score that counts as 1 in this group."""
+    reach: float
+    """No score is further from 0 than this many norms."""
+    mass: float
+    """The norm in the formula's own units, for a scheme that adds groups as they are."""

@@ -1,0 +1,44 @@
+"""Divide scores by their rows' lengths.
+
+Lengths cost a pass over a whole file, so they are kept. They are found by what they were computed
+from, so an answer still depends on nothing but its request.
+"""
+
+import math
+import threading
+
+import numpy as np
+import xxhash
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from pitviper.index.arrays import Arrays
+from pitviper.proto.v1.worker_pb2 import Length
+from pitviper.worker.scorers import Scorer, require
+
+_KEPT_BYTES = 128 << 20
+_LIMITS = np.iinfo(np.int32)
+
+_kept: LRUCache[tuple[str, bytes], NDArray[np.float64]] = LRUCache(_KEPT_BYTES, lambda array: array.nbytes)
+_lock = threading.Lock()
+
+
+class LengthNorm:
+    def __init__(self, scorer: Scorer, length: Length) -> None:
+        require(math.isfinite(length.unit), "the unit of length is not a number")
+        self._scorer, self._squares, self._unit = scorer, length.squares, length.unit
+        self._digest = xxhash.xxh3_128_digest(self._squares)
+
+    def apply(
+        self, file: Arrays, checksum: str, rows: slice | NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> None:
+        """The scorer has scored these rows of this file, and so has checked that it fits."""
+        key = checksum, self._digest
+        with _lock:
+            lengths = _kept.get(key)
+        if lengths is None:
+            # A row of no length shares no term with any query.
+            lengths = np.sqrt(np.maximum(self._scorer.squared_lengths(file, self._squares), 1))
+            with _lock:
+                _kept[key] = lengths
+        scores[:] = np.rint(scores * self._unit / lengths[rows]).clip(_LIMITS.min, _LIMITS.max)

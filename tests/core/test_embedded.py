@@ -1,4 +1,3 @@
-import io
 import struct
 import subprocess
 import sys
@@ -9,8 +8,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 from pitviper.annotations.text import MAX_CHARACTERS
 from pitviper.annotations.xmp import MAX_XMP_BYTES, read_xmp
 from pitviper.errors import InvalidRequest
-from pitviper.features.picture import decode
-from tests.support.pictures import encoded, scene
+from tests.support.pictures import decoded, encoded, scene
 
 TAG = ExifTags.Base
 SCENE = scene(1, size=(64, 48))
@@ -60,7 +58,7 @@ def exif(comment=None, **tags):
 
 
 def annotations(content):
-    return decode(io.BytesIO(content)).annotations
+    return decoded(content).annotations
 
 
 def test_xmp_gives_every_language_form_and_level():

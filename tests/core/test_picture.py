@@ -4,23 +4,18 @@ import zlib
 
 import numpy as np
 import pytest
-import tifffile
-from PIL import Image, ImageCms, ImageDraw
+from PIL import Image, ImageDraw
 
 from pitviper.errors import UnreadablePicture
 from pitviper.features import picture
-from pitviper.features.picture import decode
-from tests.support.pictures import encoded, scene
+from tests.support.pictures import decoded, distance, encoded, oriented, png_chunk, scene, tiff
+from tests.support.profiles import ADOBE_RGB, PROPHOTO, SRGB, for_press, in_space, press_profile
 
 ORIGINAL = scene(1, size=(600, 400))
 
 
-def decoded(content):
-    return decode(io.BytesIO(content))
-
-
 def difference(content, twin=ORIGINAL):
-    return np.abs(decoded(content).planes.astype(int) - decoded(encoded(twin)).planes).mean()
+    return distance(content, encoded(twin))
 
 
 @pytest.mark.parametrize("format", ["JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM"])
@@ -28,21 +23,10 @@ def test_each_format_gives_the_same_picture(format):
     assert difference(encoded(ORIGINAL, format)) < 3
 
 
-@pytest.mark.parametrize("format", ["JPEG", "TIFF", "PNG"])
+@pytest.mark.parametrize("format", ["JPEG", "TIFF", "PNG", "WEBP", "HEIF"])
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_every_orientation_comes_out_upright(orientation, format):
-    turns = [
-        "FLIP_LEFT_RIGHT",
-        "ROTATE_180",
-        "FLIP_TOP_BOTTOM",
-        "TRANSPOSE",
-        "ROTATE_90",
-        "TRANSVERSE",
-        "ROTATE_270",
-    ]
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    content = encoded(ORIGINAL.transpose(Image.Transpose[turns[orientation - 2]]), format, exif=exif)
+    content = oriented(ORIGINAL, orientation, format)
     assert difference(content) < 3
     assert Image.open(io.BytesIO(decoded(content).thumbnail())).size == (256, 171)
 
@@ -63,17 +47,57 @@ def test_deep_greys_match_their_eight_bit_twin(dtype, white):
 
 
 def test_other_colour_spaces_match_their_srgb_twin():
-    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     assert difference(encoded(ORIGINAL.convert("CMYK"), "JPEG")) < 3
-    assert difference(encoded(ORIGINAL.convert("CMYK"), "JPEG", icc_profile=srgb)) < 3
+    assert difference(encoded(ORIGINAL.convert("CMYK"), "JPEG", icc_profile=SRGB)) < 3
     assert difference(encoded(ORIGINAL.convert("LAB"), "TIFF")) < 3
 
 
-def test_an_embedded_profile_is_applied():
-    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    red_and_blue_swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
-    stored = Image.merge("RGB", ORIGINAL.split()[::-1])
-    assert difference(encoded(stored, icc_profile=red_and_blue_swapped)) < 1
+@pytest.mark.parametrize("space", ["Adobe RGB", "ProPhoto", "press"])
+def test_an_embedded_profile_is_applied(space):
+    profile = {"Adobe RGB": ADOBE_RGB, "ProPhoto": PROPHOTO}.get(space) or press_profile()
+    stored = for_press(ORIGINAL) if space == "press" else in_space(ORIGINAL, profile)
+    assert difference(encoded(stored, "TIFF", icc_profile=profile)) < 2 < difference(encoded(stored, "TIFF", icc_profile=None))
+
+
+def test_a_tiff_with_colours_in_floats_matches_its_twin():
+    assert difference(tiff(np.asarray(ORIGINAL, np.float32) / 255, photometric="rgb")) < 1
+
+
+def test_a_tiff_with_deep_colours_in_planes_matches_its_twin():
+    planes = np.asarray(ORIGINAL, np.uint16).transpose(2, 0, 1) * 257
+    assert difference(tiff(planes, photometric="rgb", planarconfig="separate")) < 1
+
+
+def test_a_png_with_damaged_or_enormous_text_is_read():
+    clean = encoded(ORIGINAL)
+    damaged = png_chunk(b"tEXt", b"Title\0Bus").replace(b"Bus", b"Car")
+    enormous = png_chunk(b"zTXt", b"History\0\0" + zlib.compress(bytes(5_000_000)))
+    for chunk in (damaged, enormous):
+        assert difference(clean[:33] + chunk + clean[33:]) == 0
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+def test_a_jpeg_may_lack_its_last_bytes_but_not_half(mode, options):
+    content = encoded(ORIGINAL.convert(mode), "JPEG", **options)
+    for missing in (1, 2, 6):
+        assert distance(content[:-missing], content) < 1
+    with pytest.raises(UnreadablePicture, match="truncated"):
+        decoded(content[: len(content) // 2])
+
+
+def test_a_heic_is_read_from_a_preview_that_is_large_enough():
+    original = scene(1, size=(800, 600))
+    for preview, expected in ((320, (320, 240)), (160, (800, 600))):
+        content = encoded(original, "HEIF", thumbnails=[preview], enc_params={"preset": "ultrafast"})
+        assert (decoded(content).image.size, decoded(content).size) == (expected, (800, 600))
+        assert difference(content, original) < 3
+
+
+@pytest.mark.parametrize("levels", [1, 2, 6])
+def test_a_large_jpeg_2000_of_odd_size_is_read_whatever_its_levels(levels):
+    original = scene(1, size=(2057, 2049)).convert("L")
+    assert difference(encoded(original, "JPEG2000", num_resolutions=levels), original) < 1
 
 
 def test_one_overshooting_float_does_not_darken_the_rest():
@@ -84,9 +108,9 @@ def test_one_overshooting_float_does_not_darken_the_rest():
 
 
 def test_a_deep_tiff_in_which_zero_is_white_is_not_a_negative():
-    grey, file = ORIGINAL.convert("L"), io.BytesIO()
-    tifffile.imwrite(file, 65535 - np.asarray(grey, np.uint16) * 257, photometric="miniswhite")
-    assert difference(file.getvalue(), grey) < 1
+    grey = ORIGINAL.convert("L")
+    content = tiff(65535 - np.asarray(grey, np.uint16) * 257, photometric="miniswhite")
+    assert difference(content, grey) < 1
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "1", "CMYK", "LAB", "F"])
@@ -119,8 +143,7 @@ def test_a_small_picture_is_not_enlarged_for_its_thumbnail():
 
 def test_a_tiny_file_that_claims_ten_gigapixels_is_refused():
     png = bytearray(encoded(Image.new("L", (1, 1))))
-    png[16:24] = struct.pack(">II", 100_000, 100_000)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    png[8:33] = png_chunk(b"IHDR", struct.pack(">II", 100_000, 100_000) + png[24:29])
     with pytest.raises(UnreadablePicture, match="100000 x 100000 pixels is past the limit"):
         decoded(png)
 
@@ -130,9 +153,9 @@ def test_a_tiny_file_that_claims_ten_gigapixels_is_refused():
     [
         (b"plain text", "known format"),
         (encoded(ORIGINAL, "EPS"), "known format"),
-        (encoded(ORIGINAL, "JPEG")[:3000], "truncated"),
+        (b"II*\0junk", "TIFF is damaged"),
     ],
-    ids=["text", "eps", "half"],
+    ids=["text", "eps", "tiff"],
 )
 def test_what_cannot_be_decoded_gives_its_reason(content, reason):
     with pytest.raises(UnreadablePicture, match=reason):

@@ -3,9 +3,14 @@
 import io
 import os
 import random
+import struct
 import sys
+import zlib
 
+import tifffile
 from PIL import Image, ImageDraw
+
+from pitviper.features.picture import decode
 
 THEMES = {"red": (200, 40, 30), "green": (40, 170, 60), "blue": (30, 60, 200), "yellow": (230, 210, 40)}
 
@@ -55,3 +60,39 @@ def draw_folder(folder, per_theme, seed=0, odd_names=False):
             save(scene(f"{seed} {theme} {number}", ground), folder / theme / f"{number}.jpg")
     for name in ODD_NAMES if odd_names else ():
         save(scene(name, (128, 128, 128)), folder / "odd" / os.fsdecode(name))
+
+
+def oriented(image, orientation, format="JPEG"):
+    """A file that shows `image` upright only if its EXIF orientation is obeyed."""
+    turns = [
+        "FLIP_LEFT_RIGHT",
+        "ROTATE_180",
+        "FLIP_TOP_BOTTOM",
+        "TRANSPOSE",
+        "ROTATE_90",
+        "TRANSVERSE",
+        "ROTATE_270",
+    ]
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = image.transpose(Image.Transpose[turns[orientation - 2]]) if orientation > 1 else image
+    return encoded(stored, format, exif=exif.tobytes())
+
+
+def tiff(samples, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, samples, **options)
+    return file.getvalue()
+
+
+def png_chunk(kind, content):
+    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+
+def decoded(content):
+    return decode(io.BytesIO(content))
+
+
+def distance(one, other):
+    """The mean difference in levels between what extractors see of two files."""
+    return abs(decoded(one).planes.astype(int) - decoded(other).planes).mean()

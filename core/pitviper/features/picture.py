@@ -11,16 +11,20 @@ from typing import IO, Any, TypeVar, cast
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageChops, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageChops, ImageCms, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
-from pitviper.annotations.embedded import read_embedded
+from pitviper.annotations.embedded import exif_of, read_embedded
 from pitviper.annotations.fields import Fields
 from pitviper.errors import UnreadablePicture
-from pitviper.features.formats import DECODERS, MAX_PIXELS
+from pitviper.features.formats import DECODERS, SIDE, check_size, reduction
+from pitviper.features.levels import eight_bits, white_level
+from pitviper.features.loading import Pixels, load_pixels, stream_pixels
 
-SIDE = 256
+__all__ = ["SIDE", "Picture", "decode"]
+
 STRIP_PIXELS = 16_000_000
 
+_PNG_START = b"\x89PNG"
 _RESAMPLE = Image.Resampling.BILINEAR
 _WHITE, _DARK_GREY = (255, 255, 255), (64, 64, 64)
 _TURNS: dict[object, Image.Transpose] = {
@@ -36,7 +40,10 @@ _SIDEWAYS = (5, 6, 7, 8)
 
 Measure = TypeVar("Measure")
 
-pillow_heif.register_heif_opener()
+# Indexing already has a process on each core.
+pillow_heif.register_heif_opener(decode_threads=1, depth_images=False, aux_images=False)
+# Editors' histories make XMP of many megabytes, for which Pillow would refuse the picture.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 # Pillow's own guard would refuse large scans that archives really hold.
 Image.MAX_IMAGE_PIXELS = None
 # Odd metadata is common in old files, and says nothing about the pixels.
@@ -86,13 +93,8 @@ class Picture:
 def decode(file: IO[bytes]) -> Picture:
     """The first frame of a picture file. Raises UnreadablePicture with the reason."""
     try:
-        image = Image.open(file, formats=DECODERS)
-        width, height = image.size
-        if width * height > MAX_PIXELS:
-            raise UnreadablePicture(f"{width} x {height} pixels is past the limit of {MAX_PIXELS:,}")
-        image.draft(None, (SIDE, SIDE))
-        image.load()
-        small = _shrink(image)
+        image, (pixels, (width, height)) = _open(file)
+        small = _shrink(pixels)
         rgb = _to_srgb(small, image.info.get("icc_profile"))
         if small.has_transparency_data:
             rgb = _flatten(rgb, small.getchannel("A"))
@@ -110,10 +112,26 @@ def decode(file: IO[bytes]) -> Picture:
         raise UnreadablePicture(" ".join(str(error).split()) or type(error).__name__) from error
 
 
+def _open(file: IO[bytes]) -> tuple[Image.Image, Pixels]:
+    """An image that holds the file's metadata, and its pixels."""
+    try:
+        image = Image.open(file, formats=DECODERS)
+    except UnidentifiedImageError:
+        file.seek(0)
+        start = file.read(4)
+        if start not in (_PNG_START, *TiffImagePlugin.PREFIXES):
+            raise
+        # Pillow has no mode for some TIFFs, such as colours in floats, and gives up on a PNG's damaged text.
+        pixels = stream_pixels(file, "PNG" if start == _PNG_START else "TIFF")
+        return pixels.image, pixels
+    check_size(image.size, image.format)
+    return image, load_pixels(image, file)
+
+
 def _orientation(image: Image.Image) -> object:
     # Pillow's `exif_transpose` turns the full-size image, and fails on damaged metadata.
     with suppress(Exception):
-        return image.getexif().get(ExifTags.Base.Orientation)
+        return exif_of(image).get(ExifTags.Base.Orientation)
     return None
 
 
@@ -121,7 +139,7 @@ def _shrink(image: Image.Image) -> Image.Image:
     """In 8 bits, and under 4 * SIDE each way. A large one goes in strips, so it is never copied whole."""
     is_deep_grey = image.mode == "F" or image.mode.startswith("I")
     convert = _deep_grey_converter(image) if is_deep_grey else _to_bands
-    across, down = (max(1, side // (2 * SIDE)) for side in image.size)
+    across, down = reduction(image.size)
     rows = max(1, STRIP_PIXELS // image.width // down) * down
     if rows >= image.height:
         return convert(image).reduce((across, down))
@@ -142,19 +160,11 @@ def _to_bands(image: Image.Image) -> Image.Image:
 
 
 def _deep_grey_converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
-    # Pillow's conversion clips these to white. Files rarely say how many of their bits are in use,
-    # so white is the usual full scale next above the brightest level. Floats may overshoot theirs.
-    def levels(part: Image.Image) -> NDArray[np.float32]:
-        return np.nan_to_num(np.asarray(part, np.float32), posinf=0, neginf=0)
-
-    sample = levels(image.resize((SIDE, SIDE), Image.Resampling.NEAREST))
-    brightest = float(np.percentile(sample, 99.9 if image.mode == "F" else 100))
-    scales = (2**bits - 1 for bits in (8, 10, 12, 14, 16))
-    white = next((scale for scale in scales if scale // 4 < brightest <= scale), max(brightest, 1))
+    white = white_level(np.asarray(image.resize((SIDE, SIDE), Image.Resampling.NEAREST)))
     zero_is_white = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
 
     def convert(part: Image.Image) -> Image.Image:
-        greys = np.rint(levels(part).clip(0, white) * (255 / white)).astype(np.uint8)
+        greys = eight_bits(np.asarray(part), white)
         return Image.fromarray(255 - greys if zero_is_white else greys)
 
     return convert

@@ -30,7 +30,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             many, few = Path(temporary) / "many", Path(temporary) / "few"
             paths = _copy(originals, many, IMAGES)
             _copy(originals, few, START_UP_IMAGES)
-            rounds = [(_index_cpu(many), _index_cpu(few), _pillow_cpu(paths)) for _ in range(ROUNDS)]
+            rounds = [(index_cpu(many), index_cpu(few), _pillow_cpu(paths)) for _ in range(ROUNDS)]
         whole, start_up, pillow = map(median, zip(*rounds, strict=True))
         ours = (whole - start_up) / (IMAGES - START_UP_IMAGES)
         detail = f"{ours * 1e3:.2f} ms against {pillow * 1e3:.2f} ms; start-up {start_up:.1f} s of CPU"
@@ -43,7 +43,7 @@ def _copy(originals: list[Path], folder: Path, count: int) -> list[Path]:
     return [shutil.copyfile(path, folder / f"{number}{path.suffix}") for number, path in repeated]
 
 
-def _index_cpu(folder: Path) -> float:
+def index_cpu(folder: Path) -> float:
     with tempfile.TemporaryDirectory() as store:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         subprocess.run(index_command(folder, Path(store)), check=True, capture_output=True)

@@ -56,7 +56,11 @@ def test_other_colour_spaces_match_their_srgb_twin():
 def test_an_embedded_profile_is_applied(space):
     profile = {"Adobe RGB": ADOBE_RGB, "ProPhoto": PROPHOTO}.get(space) or press_profile()
     stored = for_press(ORIGINAL) if space == "press" else in_space(ORIGINAL, profile)
-    assert difference(encoded(stored, "TIFF", icc_profile=profile)) < 2 < difference(encoded(stored, "TIFF", icc_profile=None))
+    assert (
+        difference(encoded(stored, "TIFF", icc_profile=profile))
+        < 2
+        < difference(encoded(stored, "TIFF", icc_profile=None))
+    )
 
 
 def test_a_tiff_with_colours_in_floats_matches_its_twin():

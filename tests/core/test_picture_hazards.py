@@ -1,10 +1,12 @@
 """Awkward files through the real indexer and search, in one collection with pictures that resemble them."""
 
+import json
 import math
 import struct
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image, ImageDraw
 
 from pitviper.cli.main import pitviper
@@ -17,7 +19,11 @@ OTHER = scene("a later frame")
 
 
 def deep(image, dtype, white):
-    return tiff((np.asarray(image) / 255 * white).astype(dtype), byteorder=dtype[0], photometric="rgb" if image.mode == "RGB" else None)
+    return tiff(
+        (np.asarray(image) / 255 * white).astype(dtype),
+        byteorder=dtype[0],
+        photometric="rgb" if image.mode == "RGB" else None,
+    )
 
 
 def frames(format):

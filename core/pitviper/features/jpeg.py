@@ -61,7 +61,9 @@ def check_last_scan_begins(content: bytes, components: int) -> None:
         return
     parts = list(segments(content))
     scans = [Scan.parse(part.header) for part in parts if part.marker == START_OF_SCAN]
-    finished = {(c, k) for scan in scans if not scan.bits_left for c in scan.tables for k in scan.coefficients}
+    finished = {
+        (c, k) for scan in scans if not scan.bits_left for c in scan.tables for k in scan.coefficients
+    }
     # The last scan of a flat colour is so short that the cut may fall in its header.
     in_cut_header = 0 if parts[-1].marker == START_OF_SCAN else 63
     if len(finished) + in_cut_header < 64 * components:

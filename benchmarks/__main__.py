@@ -6,12 +6,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import command, decoding, indexing, latency, layout, quality, scoring, size, updating
+from benchmarks import (
+    command,
+    concurrency,
+    decoding,
+    indexing,
+    latency,
+    layout,
+    quality,
+    scoring,
+    size,
+    updating,
+)
 from benchmarks.workspace import Workspace
 
 BENCHMARKS = {
     m.__name__.split(".")[-1]: m
-    for m in (quality, indexing, decoding, size, updating, scoring, latency, layout, command)
+    for m in (quality, indexing, decoding, size, updating, scoring, latency, concurrency, layout, command)
 }
 
 

@@ -1,4 +1,4 @@
-"""One MRML query from connect to the reply's last byte, against a bare gRPC round trip."""
+"""One logged MRML query in a configured session, connecting included, against a bare gRPC round trip."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from benchmarks.echo import bare_round_trip
 from benchmarks.figure import Figure
 from benchmarks.queries import random_queries
 from benchmarks.workspace import LARGE, Workspace
+from tests.support.mrml import configure, errors
 from tests.support.processes import Server, exchange
 
 ROUNDS = 10
@@ -20,8 +21,10 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     large = [(1, 30, 200, None), (5, 30, 100, None), (20, 30, 100, None), (1, 10_000, 30, None)]
     for folder, cases in ((workspace.data / "corel1k", small), (workspace.derived(LARGE), large)):
         with Server(workspace.indexed(folder).root) as server, bare_round_trip() as bare:
+            session = server.open_session()
+            assert not errors(server.send(configure(f'collection-id="{folder.name}"'), session))
             for examples, top, count, target in cases:
-                queries = random_queries(folder, count, examples, top)
+                queries = random_queries(folder, count, examples, top, session)
                 ours, floor = [], []
                 for turn in range(ROUNDS):
                     floor += [_seconds(bare) for _ in range(200)]

@@ -2,20 +2,20 @@
 
 import random
 from pathlib import Path
-from urllib.parse import quote
 
-from tests.support.mrml import step
+from tests.support.mrml import step, url
 
 
-def random_queries(folder: Path, count: int, examples: int, top: int) -> list[bytes]:
+def image_urls(folder: Path) -> list[str]:
+    return [url(str(path.relative_to(folder)), folder.name) for path in sorted(folder.glob("*/*"))]
+
+
+def random_queries(folder: Path, count: int, examples: int, top: int, session: str = "") -> list[bytes]:
     """Every third example is negative."""
-    urls = [
-        f"http://localhost/images/{quote(str(p.relative_to(folder.parent)))}"
-        for p in sorted(folder.glob("*/*"))
-    ]
+    urls = image_urls(folder)
     chance = random.Random(examples)
     marks = (
-        [(url, -1 if n % 3 == 2 else 1) for n, url in enumerate(chance.sample(urls, examples))]
+        [(image, -1 if n % 3 == 2 else 1) for n, image in enumerate(chance.sample(urls, examples))]
         for _ in range(count)
     )
-    return [f"<mrml>{step(*graded, size=top)}</mrml>".encode() for graded in marks]
+    return [f'<mrml session-id="{session}">{step(*graded, size=top)}</mrml>'.encode() for graded in marks]

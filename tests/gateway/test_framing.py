@@ -13,10 +13,13 @@ REQUESTS = [
     BODY.encode("utf-8-sig"),
     BODY.encode("utf-16"),
 ]
+LAUGHS = b'<!ENTITY e0 "ha">' + b"".join(
+    b'<!ENTITY e%d "%s">' % (n + 1, b"&e%d;" % n * 10) for n in range(12)
+)
 
 
 def read(*chunks):
-    reader = RequestReader()
+    reader = RequestReader(lambda _: None)
     return next((request for chunk in chunks if (request := reader.feed(chunk)) is not None), None)
 
 
@@ -51,10 +54,15 @@ def test_the_shortest_request_is_not_held_back():
         (b"GET / HTTP/1.1\r\n\r\n", "not well-formed"),
         (b"<html>", "must be mrml"),
         (b'<!DOCTYPE mrml [<!ENTITY a "b">]><mrml x="&a;"/>', "internal subset"),
-        (b"<mrml>" + b"<a>" * 5000, "not well-formed"),
+        (b"<mrml>" + b"<a>" * 5000, "limit of 64 levels"),
+        (b'<!DOCTYPE mrml SYSTEM "mrml.dtd"><mrml><a url="x?a&b;c"/></mrml>', "write each & as &amp;"),
+        (b'<!DOCTYPE mrml [<!ATTLIST mrml a CDATA "b">]><mrml/>', "internal subset"),
+        (b"<!DOCTYPE mrml [" + LAUGHS + b']><mrml a="&e12;"/>', "amplification"),
+        (b"<!DOCTYPE mrml [" + b" " * 70_000, "limit of 64 KiB"),
+        (b"<mrml><a " + b" ".join(b'a%d=""' % n for n in range(501)) + b"/>", "limit of 500 attributes"),
         (b"<mrml>" + b"<a/>" * MAX_MARKUP, "limit of 200,000"),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_a_bad_request_is_refused_with_its_cause(request_bytes, cause):
     with pytest.raises(InvalidRequest, match=cause):
@@ -68,6 +76,6 @@ def test_a_dtd_is_never_read(tmp_path):
 
 def test_a_large_upload_fits_and_an_endless_one_is_refused():
     megabyte = b"A" * (1 << 20)
-    assert len(read(b'<mrml a="', *[megabyte] * 41, b'"/>').get("a")) == 41 << 20
+    assert len(read(b'<mrml><a a="', *[megabyte] * 41, b'"/></mrml>')[0].get("a")) == 41 << 20
     with pytest.raises(InvalidRequest, match="limit of 64 MiB"):
-        read(b'<mrml a="', *[megabyte] * (MAX_REQUEST_BYTES >> 20))
+        read(b'<mrml><a a="', *[megabyte] * (MAX_REQUEST_BYTES >> 20))

@@ -2,12 +2,11 @@
 
 import base64
 import socket
-from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import quote
 
 import pytest
 
-from tests.support.mrml import errors, results, step
+from tests.support.crowd import crowd
+from tests.support.mrml import errors, results, step, url
 from tests.support.pictures import ODD_NAMES, THEMES, encoded, scene
 from tests.support.processes import exchange
 
@@ -15,16 +14,8 @@ IMAGES = 24 + len(ODD_NAMES)
 OTHER = "Other &amp; more"
 
 
-def url(path, collection="scenes"):
-    return f"http://localhost:8080/images/{quote(collection)}/{quote(path)}"
-
-
 def query(server, *marks, **options):
     return server.ask(f"<mrml>{step(*marks, **options)}</mrml>")
-
-
-def open_session(server):
-    return server.ask("<mrml><open-session/></mrml>").get("session-id")
 
 
 def test_the_handshake_answers_in_order_and_suits_a_client_that_reads_once(server):
@@ -74,7 +65,7 @@ def test_a_step_with_no_marks_is_random(server, marks):
 
 
 def test_a_session_keeps_its_collection_and_algorithm_through_a_failed_configure(server):
-    session = open_session(server)
+    session = server.open_session()
     algorithm = '<algorithm algorithm-id="mine" algorithm-type="viper" collection-id="{}" pv-exact="yes"/>'
     configure = f'<mrml session-id="{session}"><configure-session>{algorithm}</configure-session></mrml>'
     assert server.ask(configure.format(OTHER)).find("acknowledge-session-op").get("session-id") == session
@@ -82,7 +73,7 @@ def test_a_session_keeps_its_collection_and_algorithm_through_a_failed_configure
     mine = step(size=100, attributes='algorithm-id="mine"')
     reply = server.ask(f'<mrml session-id="{session}">{mine}</mrml>')
     assert (reply.get("session-id"), len(results(reply))) == (session, 8)
-    assert "'mine'" in errors(server.ask(f'<mrml session-id="{open_session(server)}">{mine}</mrml>'))[0]
+    assert "'mine'" in errors(server.ask(f'<mrml session-id="{server.open_session()}">{mine}</mrml>'))[0]
 
 
 def test_a_query_beside_open_session_uses_the_new_session(server):
@@ -166,8 +157,14 @@ def test_an_outside_url_is_never_opened(server, library):
         (step(url(" " * 6000)), "limit of 16,384"),
         ('<get-algorithms collection-id="absent"/>', "unknown collection"),
         ("<configure-session/>", "needs a session-id"),
+        ("<delete-session/>", "needs a session-id"),
+        ('<rename-session session-id="7"/>', "unknown session '7'"),
+        ('<close-session session-id="9999999999999999999"/>', "unknown session"),
+        (f'<open-session user-name="{"x" * 256}"/>', "user-name is past the limit of 255"),
+        ('<get-property-sheet algorithm-id="absent"/>', "unknown algorithm 'absent'"),
+        (step(children='<pv-only image-location="data:,"/>'), "pv-only must name an indexed image"),
     ],
-    ids=range(15),
+    ids=range(21),
 )
 def test_a_bad_request_gets_its_cause_and_the_next_still_runs(server, request_element, cause):
     failed, following = server.ask(f"<mrml>{request_element}<get-collections/></mrml>")
@@ -185,15 +182,33 @@ def test_each_result_has_its_own_line(server):
     assert sum(b"calculated-similarity" in line and b"thumbnail-location" in line for line in lines) == 9
 
 
-def test_clients_at_once_get_their_own_answers_while_others_stall_or_hang_up(server):
-    paths = [f"{theme}/{number}.jpg" for theme in THEMES for number in range(6)] * 4
-    stalled = [socket.create_connection(("127.0.0.1", server.mrml_port)) for _ in range(30)]
-    for connection in stalled[:10]:
-        connection.sendall(f"<mrml>{step()}</mrml>".encode())
-        connection.close()
-    with ThreadPoolExecutor(24) as clients:
-        best = list(clients.map(lambda path: results(query(server, url(path)))[0][0].decode(), paths))
-    for connection in stalled:
-        connection.close()
-    assert best == paths
+def test_clients_at_once_keep_their_own_sessions_while_others_stall_or_hang_up(server):
+    for _ in range(10):
+        with server.connect() as connection:
+            connection.sendall(f"<mrml>{step()}</mrml>".encode())
+    urls = [url(f"{theme}/{number}.jpg") for theme in THEMES for number in range(6)]
+    outcome = crowd(server, urls, clients=24, stalled=50, steps=4)
+    assert (len(outcome.seconds), outcome.errors, outcome.crossed) == (96, [], 0)
     assert "Traceback" not in server.output
+
+
+@pytest.mark.parametrize("attributes", ['algorithm-id="adefault"', ""])
+def test_the_older_and_the_explicit_ways_to_ask_for_a_random_sample(server, attributes):
+    older = f'<cui-random-images result-size="7" {attributes}/>'
+    explicit = step(url("red/0.jpg"), size=7, attributes=f'query-type="at-random" {attributes}')
+    for request in (older, explicit, '<query-step result-size="7">\n </query-step>'):
+        assert [score for _, score in results(server.send(request))] == [1.0] * 7
+
+
+def test_what_clients_add_to_a_step_changes_nothing(server):
+    cluttered = f"""<query-step result-size="5" query-step-id="3" session-id="7" x="y"><mpeg-7-qbe/>
+        <unknown><user-relevance-list><user-relevance-element/></user-relevance-list></unknown>
+        <user-relevance-element-list><!-- a comment --><user-relevance-element thumbnail-location=""
+        image-location="{url("red/0.jpg")}" user-relevance="1"/></user-relevance-element-list></query-step>"""
+    assert results(server.send(cluttered + "<cui-ihandshake/>")) == results(query(server, url("red/0.jpg")))
+
+
+def test_both_ways_to_ask_for_the_servers_properties(server):
+    papers, gifts = server.send("<get-server-properties/><get-configuration/>")
+    assert (papers.tag, gifts.tag) == ("server-properties", "configuration-description")
+    assert papers.get("pv-max-result-size") == gifts.get("pv-max-result-size") == "10000"

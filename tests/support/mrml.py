@@ -1,10 +1,19 @@
 """Writing queries and reading their replies."""
 
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 from xml.sax.saxutils import quoteattr
 
 
-def step(*marks, size=5, attributes=""):
+def url(path, collection="scenes"):
+    return f"http://localhost:8080/images/{quote(collection)}/{quote(path)}"
+
+
+def configure(attributes="", children=""):
+    algorithm = f'<algorithm algorithm-type="adefault" {attributes}>{children}</algorithm>'
+    return f"<configure-session>{algorithm}</configure-session>"
+
+
+def step(*marks, size=5, attributes="", children=""):
     """Each mark is a URL, or a URL and its relevance."""
     graded = [(mark, 1) if isinstance(mark, str) else mark for mark in marks]
     elements = "".join(
@@ -12,7 +21,7 @@ def step(*marks, size=5, attributes=""):
         for url, relevance in graded
     )
     listed = f"<user-relevance-element-list>{elements}</user-relevance-element-list>" if marks else ""
-    return f'<query-step result-size="{size}" {attributes}>{listed}</query-step>'
+    return f'<query-step result-size="{size}" {attributes}>{listed}{children}</query-step>'
 
 
 def results(reply):

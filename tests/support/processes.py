@@ -41,7 +41,23 @@ def exchange(port, request):
         return connection.makefile("rb").read()
 
 
-class Server:
+class Client:
+    """Of the server at `mrml_port`."""
+
+    def ask(self, request):
+        return etree.fromstring(exchange(self.mrml_port, request.encode()))
+
+    def send(self, requests, session=""):
+        return self.ask(f'<mrml session-id="{session}">{requests}</mrml>')
+
+    def open_session(self, attributes=""):
+        return self.send(f"<open-session {attributes}/>").find("acknowledge-session-op").get("session-id")
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.mrml_port), timeout=90)
+
+
+class Server(Client):
     def __init__(self, store, *arguments):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name) / "log"
@@ -72,6 +88,3 @@ class Server:
 
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
-
-    def ask(self, request):
-        return etree.fromstring(exchange(self.mrml_port, request.encode()))

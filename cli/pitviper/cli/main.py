@@ -10,6 +10,7 @@ from contextlib import suppress
 import click
 
 from pitviper.cli.commands.collection import check, collections, index, remove
+from pitviper.cli.commands.log import log
 from pitviper.cli.commands.search import search
 from pitviper.cli.commands.serve import serve, worker
 from pitviper.errors import PitviperError
@@ -17,7 +18,7 @@ from pitviper.printable import printable
 
 
 @click.group(
-    commands=[index, serve, search, collections, remove, check, worker],
+    commands=[index, serve, search, collections, remove, check, log, worker],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="pitviper", prog_name="pitviper")

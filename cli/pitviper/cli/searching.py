@@ -89,8 +89,8 @@ class _Images:
             if os.path.exists(image):
                 raise UnreadablePicture(f"cannot read {image}: {error.strerror}") from error
         if image.startswith(("http://", "https://", "file:", "data:")):
-            service, home = self._service, self._collections[0].name
-            return example_at(printable(image), home, lambda name: service.collection(name).folder)
+            service, names = self._service, [c.name for c in self._collections]
+            return example_at(printable(image), names, lambda name: service.collection(name).folder)
         return self.indexed(image)
 
     def indexed(self, image: str) -> Indexed:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
@@ -22,13 +23,17 @@ from pitviper.cli.workers import WorkerProcess
 from pitviper.coordinator.fanout import RemoteWorker
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import PitviperError
+from pitviper.gateway.database.connection import Database
+from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.http import serving_http
 from pitviper.gateway.listening import listen
 from pitviper.gateway.locations import IMAGES, url_prefix
 from pitviper.gateway.mrml.requests import Responder
-from pitviper.gateway.mrml.server import serving_mrml
+from pitviper.gateway.mrml.server import Limits, serving_mrml
 from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.pictures import Outside, Pictures
 from pitviper.gateway.queries import Example, Indexed, Query
+from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
 from pitviper.index.store import Store
 from pitviper.printable import printable
@@ -47,6 +52,10 @@ def run_serve(
     mrml_port: int,
     http_port: int,
     rescan: float,
+    allow_url: Sequence[str],
+    allow_folder: Sequence[Path],
+    log_days: int,
+    database: str | None,
     **indexing: Any,
 ) -> None:
     store = Store(root)
@@ -54,6 +63,8 @@ def run_serve(
         # First, so that a taken port is reported now and not after an hour of indexing.
         mrml = stack.enter_context(listen(mrml_port, "--mrml-port"))
         http = stack.enter_context(listen(http_port, "--http-port"))
+        outside = Outside(allow_url, allow_folder)
+        records = Records(stack.enter_context(closing(Database(database_url(root, database)))), log_days)
         if demo:
             folder = write_demo_pictures(store)
         indexer = indexer_for(root, folder, name=name, **indexing) if folder else None
@@ -68,7 +79,9 @@ def run_serve(
         sample = _warm_up(service)
         origin = f"http://{LOOPBACK}:{http.getsockname()[1]}"
         stack.enter_context(serving_http(http, service))
-        stack.enter_context(serving_mrml(mrml, Responder(service, origin)))
+        stack.enter_context(records.kept())
+        responder = Responder(service, Pictures(service, origin, outside), records)
+        stack.enter_context(serving_mrml(mrml, responder, Limits()))
         if indexer and not demo:
             stack.enter_context(watching(indexer, rescan))
         gc.freeze()  # All that is loaded by now stays, and walking it would stall queries.

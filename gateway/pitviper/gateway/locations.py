@@ -1,10 +1,10 @@
-"""The URLs of images, in both directions. An example's URL is only ever looked up, never opened."""
+"""The URLs of images, in both directions. Nothing here opens one."""
 
 import base64
 import io
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 from pitviper.errors import InvalidRequest
@@ -30,23 +30,36 @@ def image_at(url_path: str) -> Indexed | None:
     return Indexed(unquote(match[1]), unquote_to_bytes(match[2])) if match else None
 
 
-def example_at(url: str, collection: str, folder_of: Callable[[str], bytes]) -> Indexed | Upload:
+def file_at(url: str) -> bytes | None:
+    match = _FILE_URL.fullmatch(url) if len(url) <= MAX_URL_LENGTH else None
+    return unquote_to_bytes(match[1]) if match else None
+
+
+def indexed_at(url: str, collections: Sequence[str], folder_of: Callable[[str], bytes]) -> Indexed | None:
+    """The image that a URL would name. One of this server's own URLs may be of any collection."""
+    if len(url) > MAX_URL_LENGTH:
+        raise InvalidRequest(f"an image's URL is past the limit of {MAX_URL_LENGTH:,} characters")
+    if origin := _OWN_ORIGIN.match(url):
+        return image_at(url[origin.end() :])
+    if stated := file_at(url):
+        for collection in collections:
+            path, folder = os.path.normpath(stated), os.path.join(folder_of(collection), b"")
+            # The collection knows its folder by the real path, and the client may know it through a link.
+            if not path.startswith(folder) and b"\0" not in path:
+                path = os.path.realpath(stated)
+            if path.startswith(folder):
+                return Indexed(collection, path.removeprefix(folder))
+    return None
+
+
+def example_at(url: str, collections: Sequence[str], folder_of: Callable[[str], bytes]) -> Indexed | Upload:
     if url[:5].lower() == "data:":
         return Upload("the data: URL", io.BytesIO(_data_of(url)))
-    if len(url) > MAX_URL_LENGTH:
-        raise InvalidRequest(f"an example's URL is past the limit of {MAX_URL_LENGTH:,} characters")
-    if (origin := _OWN_ORIGIN.match(url)) and (image := image_at(url[origin.end() :])):
+    if image := indexed_at(url, collections, folder_of):
         return image
-    if file := _FILE_URL.fullmatch(url):
-        path, folder = unquote_to_bytes(file[1]), os.path.join(folder_of(collection), b"")
-        # The collection knows its folder by the real path, and the client may know it through a link.
-        if not path.startswith(folder) and b"\0" not in path:
-            path = os.path.realpath(path)
-        if path.startswith(folder):
-            return Indexed(collection, path.removeprefix(folder))
     raise InvalidRequest(
-        f"{url[:300]!r} is not an image of collection {collection!r}, and other hosts and files are never "
-        "opened: send the picture as a data: URL"
+        f"{url[:300]!r} is not an image of collection {' or '.join(map(repr, collections))}, and other hosts "
+        "and files are never opened unless the server allows them: send the picture as a data: URL"
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pitviper.cli.commands.log import DAYS, database_option
 from pitviper.cli.commands.parameters import PATH, PORT, indexing_options, option, rescan_option, store_option
 from pitviper.cores import CORES
 
@@ -19,6 +20,12 @@ from pitviper.cores import CORES
 @option("--workers", type=click.IntRange(1), default=min(CORES, 4), help="Processes that score queries.")
 @option("--mrml-port", type=PORT, default=12789, help="0 takes any free port.")
 @option("--http-port", type=PORT, default=8080, help="0 takes any free port.")
+@option(
+    "--allow-url", metavar="PREFIX", multiple=True, help="Fetch examples from under this URL. Repeatable."
+)
+@option("--allow-folder", type=PATH, multiple=True, help="Open examples' file: URLs under this. Repeatable.")
+@option("--log-days", type=DAYS, default=365, help="Keep the log of searches this long. 0 logs nothing.")
+@database_option
 @store_option
 def serve(folder: Path | None, demo: bool, store: Path, **options: Any) -> None:
     """Serve all collections over MRML and HTTP, and keep FOLDER indexed."""

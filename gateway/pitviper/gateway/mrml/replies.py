@@ -1,70 +1,94 @@
-"""The elements of MRML replies, spelled as GNU GIFT's clients expect."""
+"""The elements of MRML replies, spelled as GNU GIFT's clients expect.
 
-from collections.abc import Iterable, Sequence
+Users' text goes only into attributes, where its quotes and line breaks are escaped. Invenio searches a
+reply line by line for strings, and so cannot mistake that text for markup.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote_from_bytes
 
 from lxml import etree
 
-from pitviper.gateway.definitions import ALGORITHMS
 from pitviper.gateway.locations import IMAGES, THUMBNAILS, url_prefix
 from pitviper.gateway.mrml.framing import Element
-from pitviper.gateway.queries import Result
+from pitviper.gateway.queries import Answer, Result
 from pitviper.printable import printable
-from pitviper.proto.v1.coordinator_pb2 import Collection
+
+DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
+# Invenio reads 1,024 bytes of the handshake, and must find the first collection's id in them.
+MAX_ACKNOWLEDGEMENT_BYTES = 400
 
 
 def message(session_id: str | None, replies: Iterable[bytes]) -> bytes:
     root = etree.Element("mrml", {"session-id": session_id} if session_id else {})
     root.text = "\n"
     opening = etree.tostring(root, encoding="utf-8").removesuffix(b"</mrml>")
-    return b"".join([b'<?xml version="1.0" encoding="UTF-8"?>\n', opening, *replies, b"</mrml>\n"])
+    return b"".join([DECLARATION, opening, *replies, b"</mrml>\n"])
 
 
-def _encode(element: Element) -> bytes:
+def encode(element: Element) -> bytes:
     return etree.tostring(element, encoding="utf-8", pretty_print=True)
 
 
 def error(cause: str) -> bytes:
-    # XML cannot carry control characters, which a path in a message may hold.
-    return _encode(etree.Element("error", message=printable(cause)))
+    return encode(etree.Element("error", message=_carried(cause)))
 
 
-def acknowledgement(session_id: str, names: dict[str, str]) -> bytes:
-    return _encode(etree.Element("acknowledge-session-op", {"session-id": session_id, **names}))
+def acknowledgement(session_id: str, names: Mapping[str, str] = {}) -> bytes:
+    encoded = encode(etree.Element("acknowledge-session-op", {"session-id": session_id, **names}))
+    return encoded if len(encoded) <= MAX_ACKNOWLEDGEMENT_BYTES else acknowledgement(session_id)
 
 
-def collection_list(collections: Iterable[Collection]) -> bytes:
-    listed = etree.Element("collection-list")
-    for collection in collections:
-        name, images = collection.name, str(collection.images)
-        attributes = {"collection-id": name, "collection-name": name, "cui-number-of-images": images}
-        _add_paradigms(etree.SubElement(listed, "collection", attributes))
-    return _encode(listed)
+def session_list(names: Mapping[str, str]) -> bytes:
+    listed = etree.Element("session-list")
+    for session_id, name in names.items():
+        etree.SubElement(listed, "session", {"session-id": session_id, "session-name": name})
+    return encode(listed)
 
 
-def algorithm_list(collection: str) -> bytes:
-    listed = etree.Element("algorithm-list")
-    for algorithm, name in ALGORITHMS.items():
-        # One client uses the type as the id.
-        ids = {"algorithm-id": algorithm, "algorithm-type": algorithm, "collection-id": collection}
-        _add_paradigms(etree.SubElement(listed, "algorithm", {**ids, "algorithm-name": name}))
-    return _encode(listed)
+def query_result(origin: str, answer: Answer) -> bytes:
+    prefixes = {
+        collection: (url_prefix(origin, IMAGES, collection), url_prefix(origin, THUMBNAILS, collection))
+        for collection in {result.collection for result in answer.results}
+    }
+    # A template is faster than a tree. Numbers, cursors and percent-encoded URLs hold nothing to escape.
+    cursor = f' pv-cursor="{answer.cursor}"' if answer.cursor else ""
+    lines = [f"<query-result{cursor}><query-result-element-list>"]
+    for result in answer.results:
+        (images, thumbnails), quoted = prefixes[result.collection], quote_from_bytes(result.path)
+        thumbnail = _escaped(result.thumbnail_location) if result.thumbnail_location else thumbnails + quoted
+        end = (
+            f">\n{''.join(_details(result))}</query-result-element>"
+            if result.annotations or result.explanation
+            else "/>"
+        )
+        lines.append(
+            f'<query-result-element calculated-similarity="{result.score:z.6f}" '
+            f'image-location="{images}{quoted}" thumbnail-location="{thumbnail}"{end}'
+        )
+    lines.append("</query-result-element-list>")
+    # Never as `error`, which some clients take for the failure of the whole message.
+    lines += [f'<pv-notice message="{_escaped(notice)}"/>' for notice in answer.notices]
+    return "\n".join([*lines, "</query-result>\n"]).encode()
 
 
-def _add_paradigms(parent: Element) -> None:
-    # One client pairs an algorithm with a collection only if these are identical on both.
-    etree.SubElement(etree.SubElement(parent, "query-paradigm-list"), "query-paradigm", type="inverted-file")
+def _details(result: Result) -> Iterator[str]:
+    for name, values in (result.annotations or {}).items():
+        yield from (f'<pv-annotation name="{_escaped(name)}" value="{_escaped(v)}"/>\n' for v in values)
+    for group, share, blocks, words in result.explanation or ():
+        yield f'<pv-group name="{_escaped(group)}" share="{share:z.6f}">\n'
+        for (left, top, width, height), part in blocks.items():
+            box = f'left="{left:g}" top="{top:g}" width="{width:g}" height="{height:g}"'
+            yield f'<pv-block {box} share="{part:z.6f}"/>\n'
+        yield from (f'<pv-word word="{_escaped(w)}" share="{part:z.6f}"/>\n' for w, part in words.items())
+        yield "</pv-group>\n"
 
 
-def query_result(origin: str, collection: str, results: Sequence[Result]) -> bytes:
-    # Numbers and percent-encoded URLs hold nothing that XML escapes, and a template is faster
-    # than a tree. One client reads by lines, and needs each result on its own.
-    images, thumbnails = url_prefix(origin, IMAGES, collection), url_prefix(origin, THUMBNAILS, collection)
-    lines = [
-        f'<query-result-element calculated-similarity="{score:z.6f}" '
-        f'image-location="{images}{(quoted := quote_from_bytes(path))}" '
-        f'thumbnail-location="{thumbnails}{quoted}"/>\n'
-        for _, path, score, *_ in results
-    ]
-    listed = f"<query-result-element-list>\n{''.join(lines)}</query-result-element-list>"
-    return f"<query-result>{listed}</query-result>\n".encode()
+def _carried(text: str) -> str:
+    """XML cannot carry most control characters, which a path or an annotation may hold."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def _escaped(text: str) -> str:
+    """For the inside of an attribute's double quotes."""
+    return etree.tostring(etree.Element("a", b=_carried(text)), encoding=str)[len('<a b="') : -len('"/>')]

@@ -1,138 +1,225 @@
-"""Answer an MRML message with the search service. Nothing here touches a socket.
+"""Answer an MRML message. Nothing here touches a socket.
 
 Requests run in order. One that fails is answered by an `error` and changes nothing, and the rest
 still run. Unknown elements and attributes are skipped.
 """
 
-from collections.abc import Callable, Iterator
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 
-from pitviper.errors import InvalidRequest, PitviperError
-from pitviper.gateway.locations import example_at
-from pitviper.gateway.mrml import replies
+from pitviper.cores import CORES
+from pitviper.errors import InvalidRequest, NotFound, PitviperError
+from pitviper.gateway.log.entries import Entry, Mark
+from pitviper.gateway.memory import Reserve
+from pitviper.gateway.mrml import catalog, replies
+from pitviper.gateway.mrml.algorithms import algorithm_id_in, read_algorithm, template_named
+from pitviper.gateway.mrml.attributes import name_in
 from pitviper.gateway.mrml.framing import Element
-from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.queries import Example, Query, is_neutral
+from pitviper.gateway.mrml.sheets import property_sheet
+from pitviper.gateway.mrml.steps import read_step
+from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.records import Records
+from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import SearchService
-from pitviper.gateway.sessions import Session, Sessions
+from pitviper.gateway.sessions import Credentials, Session
+from pitviper.gateway.settings import MAX_ALGORITHMS, Settings
 
 MAX_REQUESTS = 100
-MAX_ID_LENGTH = 200
+MAX_REPLY_BYTES = 64 << 20
 
-_DEFAULTS = SearchOptions()
-_TRUE = ("yes", "y", "true", "t")
-# Clients send 0 to mean "no cutoff", although scores can be negative.
-_NO_CUTOFF = 0.0001
-_SPELLINGS = {"algorithm": "algorithm-id", "top": "result-size", "cutoff": "result-cutoff"}
+_MANY_RESULTS = 1000
+_NO_SESSION = Session("", "", "", Settings())
 
 
 class Responder:
-    def __init__(self, service: SearchService, origin: str) -> None:
-        """`origin` is where this gateway serves pictures, such as `http://127.0.0.1:8080`."""
-        self.service, self.origin, self.sessions = service, origin, Sessions()
+    def __init__(self, service: SearchService, pictures: Pictures, records: Records) -> None:
+        self.service, self.pictures, self.records = service, pictures, records
+        # A large answer takes many times its final size while it is being made.
+        self.large_answers = threading.Semaphore(2 * CORES)
 
-    def answer(self, root: Element) -> bytes:
-        exchange = _Exchange(self, root.get("session-id"))
-        answers = list(exchange.run(root))
+    def answer(self, root: Element, reserve: Reserve) -> bytes:
+        exchange = _Exchange(self, root, reserve)
+        answers = exchange.run()
         return replies.message(exchange.session_id, answers)
 
 
 class _Exchange:
-    def __init__(self, responder: Responder, session_id: str | None) -> None:
-        self._service, self._origin, self._sessions = responder.service, responder.origin, responder.sessions
-        self.session_id = session_id
+    def __init__(self, responder: Responder, root: Element, reserve: Reserve) -> None:
+        self._responder, self._root, self._reserve = responder, root, reserve
+        self._service, self._sessions = responder.service, responder.records.sessions
+        self._allowance = Allowance(reserve)
+        # Read once, so that a step runs as this message configured it, whatever another one does.
+        self._session: Session | None = None
+        self._transaction: str | None = None
+        self.session_id = root.get("session-id", "")
 
-    def run(self, root: Element) -> Iterator[bytes]:
-        requests = [request for request in root if request.tag in _HANDLERS]
+    def run(self) -> list[bytes]:
+        requests = [request for request in self._root if request.tag in _HANDLERS]
         if len(requests) > MAX_REQUESTS:
-            yield replies.error(f"the message is past the limit of {MAX_REQUESTS} requests")
-            return
+            return [replies.error(f"the message is past the limit of {MAX_REQUESTS} requests")]
+        answers: list[bytes] = []
+        size = 0
         for request in requests:
             try:
-                yield _HANDLERS[request.tag](self, request)
+                answer = _HANDLERS[request.tag](self, request)
+                if (size := size + len(answer)) > MAX_REPLY_BYTES:
+                    cause = f"the reply is past the limit of {MAX_REPLY_BYTES >> 20} MiB, so it ends here"
+                    return [*answers, replies.error(cause)]
+                if len(answer) > replies.MAX_ACKNOWLEDGEMENT_BYTES:  # A change that was made is always told.
+                    self._reserve(2 * len(answer))
             except PitviperError as error:
-                yield replies.error(str(error))
+                answer = replies.error(str(error))
+            answers.append(answer)
+        return answers
 
     def open_session(self, request: Element) -> bytes:
-        self.session_id = self._sessions.open()
-        names = {name: request.get(name, "") for name in ("session-name", "user-name")}
-        return replies.acknowledgement(self.session_id, names)
+        credentials, name = _credentials(request), name_in(request, "session-name")
+        try:
+            session = self._sessions.resume(request.get("session-id", ""), credentials)
+        except NotFound:  # Most clients send a placeholder, or none.
+            session = self._sessions.open(credentials, name)
+        self._session, self.session_id, self._transaction = session, session.id, None
+        return replies.acknowledgement(
+            session.id, {"session-name": session.name, "user-name": session.user_name}
+        )
+
+    def rename_session(self, request: Element) -> bytes:
+        session_id, self._session = self._target(request), None
+        self._sessions.rename(session_id, name_in(request, "session-name"))
+        return replies.acknowledgement(session_id)
+
+    def close_session(self, request: Element) -> bytes:
+        session_id, self._session = self._target(request), None
+        self._sessions.close(session_id)
+        return replies.acknowledgement(session_id)
+
+    def delete_session(self, request: Element) -> bytes:
+        session_id, self._session = self._target(request), None
+        self._sessions.delete(session_id)
+        return replies.acknowledgement(session_id)
+
+    def get_sessions(self, request: Element) -> bytes:
+        credentials = _credentials(request)
+        names = self._sessions.owned_by(credentials)
+        with suppress(NotFound):
+            # The client has this id already, so it needs no password.
+            if (own := self._current()).id and credentials.user_name in ("", own.user_name):
+                names.setdefault(own.id, own.name)
+        return replies.session_list(names)
 
     def configure_session(self, request: Element) -> bytes:
-        session_id = self.session_id or request.get("session-id")
-        if not session_id:
-            raise InvalidRequest("configure-session needs a session-id: send open-session first")
-        session = self._sessions.get(session_id)
+        self.session_id = self.session_id or self._target(request)
+        session, elements = self._current(), request.findall("algorithm")
+        check_limit(len(elements), MAX_ALGORITHMS, "algorithms")
+        otherwise = session.settings.collections or [self._service.default_collection()]
         # All are checked before any is applied.
-        for algorithm_id, options, collection in list(
-            map(self._configuration, request.iterchildren("algorithm"))
-        ):
-            session.configure(algorithm_id, options)
-            session.collection = collection or session.collection
-        self.session_id = session_id
-        return replies.acknowledgement(session_id, {})
+        algorithms = [read_algorithm(element, otherwise, self._service.collection) for element in elements]
+        self._session = self._sessions.change(session, lambda settings: settings.configured(algorithms))
+        return replies.acknowledgement(session.id)
 
-    def get_collections(self, _: Element) -> bytes:
-        return replies.collection_list(self._service.collections())
+    def get_server_properties(self, request: Element) -> bytes:
+        # GIFTLib asks this to learn whether its stored session is still good. Placeholders are not numbers.
+        if self.session_id.isdecimal():
+            self._current()
+        is_papers = request.tag == "get-server-properties"
+        return catalog.server_properties("server-properties" if is_papers else "configuration-description")
+
+    def get_collections(self, request: Element) -> bytes:
+        return catalog.collection_list(catalog.matching(self._service.collections(), request))
 
     def get_algorithms(self, request: Element) -> bytes:
-        collection = request.get("collection-id") or self._service.default_collection()
-        return replies.algorithm_list(self._service.collection(collection).name)
+        name = name_in(request, "collection-id")
+        candidates = [self._service.collection(name)] if name else self._service.collections()
+        return catalog.algorithm_list(next(iter(catalog.matching(candidates, request)), None))
+
+    def get_property_sheet(self, request: Element) -> bytes:
+        settings, algorithm_id = self._current().settings, algorithm_id_in(request, "algorithm-id")
+        if not (configured := settings.algorithms.get(algorithm_id)):
+            template_named(algorithm_id)
+        known = (configured and configured.collections) or settings.collections
+        name = name_in(request, "collection-id") or (
+            known[0] if known else self._service.default_collection()
+        )
+        return replies.encode(property_sheet(self._service.collection(name).groups))
 
     def query_step(self, request: Element) -> bytes:
-        session = self._sessions.get(self.session_id) if self.session_id else Session()
-        named = request.get("collection-id") or request.get("collection") or session.collection
-        collection = named or self._service.default_collection()
-        algorithm_id = _algorithm_id(request.get("algorithm-id"))
-        configured = session.algorithms.get(algorithm_id)
-        changes = {
-            "algorithm": None if configured else algorithm_id,
-            "top": request.get("result-size") or request.get("resultsize") or None,
-            "cutoff": request.get("result-cutoff") or None,
-        }
-        options = (configured or _DEFAULTS).changed(changes, _SPELLINGS)
-        if options.cutoff is not None and options.cutoff <= _NO_CUTOFF:
-            options = options.model_copy(update={"cutoff": None})
-        results = self._service.search(
-            Query([collection], list(self._examples(request, collection))), options
-        ).results
-        return replies.query_result(self._origin, collection, results)
+        pictures, settings = self._responder.pictures, self._current().settings
+        step = read_step(request, settings, self._service.default_collection, pictures, self._allowance)
+        is_large = step.options.top > _MANY_RESULTS or step.options.explain
+        with self._responder.large_answers if is_large else nullcontext():
+            reply = replies.query_result(pictures.origin, self._service.search(step.query, step.options))
+        self._log("query-step", step.details, step.marks)
+        return reply
 
-    def _configuration(self, algorithm: Element) -> tuple[str, SearchOptions, str | None]:
-        template = algorithm.get("algorithm-type")
-        algorithm_id = _algorithm_id(algorithm.get("algorithm-id") or template)
-        exact = algorithm.get("pv-exact", "").lower() in _TRUE
-        changes = {"algorithm": _algorithm_id(template or algorithm_id), "exact": exact}
-        options = _DEFAULTS.changed(changes, {"algorithm": "algorithm-type" if template else "algorithm-id"})
-        collection = algorithm.get("collection-id")
-        return algorithm_id, options, collection and self._service.collection(collection).name
+    def begin_transaction(self, request: Element) -> bytes:
+        self._enter(name_in(request, "transaction-id") or name_in(self._root, "transaction-id"))
+        self._log("begin-transaction", {})
+        return b""
 
-    def _examples(self, step: Element, collection: str) -> Iterator[Example]:
-        for marks in step.iterchildren("user-relevance-element-list", "user-relevance-list"):
-            for mark in marks.iterchildren("user-relevance-element"):
-                stated = mark.get("user-relevance", "")
-                try:
-                    relevance = float(stated)
-                except ValueError:
-                    raise InvalidRequest(f"user-relevance must be a number, not {stated[:100]!r}") from None
-                if not is_neutral(relevance):
-                    yield Example(
-                        example_at(mark.get("image-location", ""), collection, self._folder), relevance
-                    )
+    def end_transaction(self, request: Element) -> bytes:
+        self._transaction = name_in(request, "transaction-id") or self._transaction
+        self._log("end-transaction", {})
+        self._enter("")
+        return b""
 
-    def _folder(self, collection: str) -> bytes:
-        return self._service.collection(collection).folder
+    def user_data(self, request: Element) -> bytes:
+        # Only these two: any other attribute could hold a password.
+        self._log(
+            "user-data", {name: text for name in ("command", "steps") if (text := name_in(request, name))}
+        )
+        return b""
+
+    def _current(self) -> Session:
+        if not self.session_id:
+            return _NO_SESSION
+        if self._session is None:
+            self._session = self._sessions.get(self.session_id)
+        return self._session
+
+    def _target(self, request: Element) -> str:
+        if session_id := request.get("session-id") or self.session_id:
+            return session_id
+        raise InvalidRequest(f"{request.tag!s} needs a session-id: send open-session first")
+
+    def _enter(self, transaction: str) -> None:
+        if (session := self._current()).id:
+            update = {"transaction": transaction}
+            self._session = self._sessions.change(
+                session, lambda settings: settings.model_copy(update=update)
+            )
+        self._transaction = transaction
+
+    def _log(self, kind: str, details: Mapping[str, str], marks: Sequence[Mark] = ()) -> None:
+        session = self._current()
+        transaction = (
+            self._transaction or name_in(self._root, "transaction-id") or session.settings.transaction
+        )
+        entry = Entry(time.time(), kind, session.user_name, session.id, transaction, details, marks)
+        self._responder.records.log(entry)
 
 
-def _algorithm_id(stated: str | None) -> str:
-    if stated and len(stated) > MAX_ID_LENGTH:
-        raise InvalidRequest(f"an algorithm's id is past the limit of {MAX_ID_LENGTH} characters")
-    return stated if stated and stated != "algorithm-default" else _DEFAULTS.algorithm
+def _credentials(request: Element) -> Credentials:
+    # GIFT's Perl client says `user-id`.
+    return Credentials(name_in(request, "user-name", "user-id"), name_in(request, "password"))
 
 
 _HANDLERS: dict[object, Callable[[_Exchange, Element], bytes]] = {
     "open-session": _Exchange.open_session,
+    "rename-session": _Exchange.rename_session,
+    "close-session": _Exchange.close_session,
+    "delete-session": _Exchange.delete_session,
+    "get-sessions": _Exchange.get_sessions,
     "configure-session": _Exchange.configure_session,
+    "get-server-properties": _Exchange.get_server_properties,
+    "get-configuration": _Exchange.get_server_properties,
     "get-collections": _Exchange.get_collections,
     "get-algorithms": _Exchange.get_algorithms,
+    "get-property-sheet": _Exchange.get_property_sheet,
     "query-step": _Exchange.query_step,
+    "cui-random-images": _Exchange.query_step,
+    "begin-transaction": _Exchange.begin_transaction,
+    "end-transaction": _Exchange.end_transaction,
+    "user-data": _Exchange.user_data,
 }

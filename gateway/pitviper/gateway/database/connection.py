@@ -1,0 +1,72 @@
+"""An open database. Its schema is current, and each failure is a `StoreError` that names it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import URL, Connection, Executable, RowMapping, delete, false, select
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from pitviper.errors import StoreError
+from pitviper.gateway.database import schema
+from pitviper.gateway.database.engines import WAIT_SECONDS, engine_for, sqlite_file
+from pitviper.gateway.database.migrating import upgrade
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        file = sqlite_file(url)
+        self.name = str(file or url.set(query={}).render_as_string(hide_password=True))
+        # SQLite takes one writer at a time, and the others would poll for their turn, in no order.
+        self._turn = threading.Lock() if file else None
+        try:
+            self._engine = engine_for(url)
+            with self._transaction() as connection:
+                upgrade(connection, self.name)
+                # One that cannot be written is refused now, and not at the first session.
+                connection.execute(delete(schema.secret).where(false()))
+                self.secret: bytes = connection.execute(select(schema.secret.c.value)).scalar_one()
+        except (OSError, SQLAlchemyError) as error:
+            raise StoreError(
+                f"cannot write to the database {self.name} ({_cause(error)}): give --database a file or URL "
+                "elsewhere, and the store itself may be read-only"
+            ) from error
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def read(self, query: Executable, **parameters: Any) -> Sequence[RowMapping]:
+        try:
+            with self._engine.connect() as connection:
+                return connection.execute(query, parameters).mappings().all()
+        except SQLAlchemyError as error:
+            raise StoreError(f"cannot read the database {self.name}: {_cause(error)}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction, which is committed when the block ends."""
+        if self._turn and not self._turn.acquire(timeout=WAIT_SECONDS):
+            raise StoreError(f"cannot write to the database {self.name}: it is busy")
+        try:
+            with self._transaction() as connection:
+                yield connection
+        except SQLAlchemyError as error:
+            raise StoreError(f"cannot write to the database {self.name}: {_cause(error)}") from error
+        finally:
+            if self._turn:
+                self._turn.release()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with self._engine.begin() as connection:
+            if self._turn:
+                # Otherwise one that reads and then writes fails if another process wrote in between.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    return str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]

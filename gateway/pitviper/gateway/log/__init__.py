@@ -1,0 +1,1 @@
+"""The log of searches: each step with its marks, and what clients say about their users' doings."""

@@ -1,0 +1,51 @@
+"""Read and prune the log. Both go a batch at a time, so that neither holds up a running gateway."""
+
+import time
+from collections.abc import Iterator
+
+from sqlalchemy import ColumnElement, delete, func, select
+
+from pitviper.gateway.database.connection import Database
+from pitviper.gateway.database.schema import log
+from pitviper.gateway.log.entries import Entry, from_row
+
+MAX_ENTRIES = 10_000_000
+DAY = 86_400
+_BATCH = 1000
+
+
+def read_log(database: Database, *, days: float | None = None, user: str | None = None) -> Iterator[Entry]:
+    """In the order of writing, and only from the last `days`."""
+    recent = [] if days is None else [log.c.time >= time.time() - days * DAY]
+    query = select(log).where(log.c.id <= _last_id(database), *recent, *_of(user)).order_by(log.c.id)
+    after = 0
+    while rows := database.read(query.where(log.c.id > after).limit(_BATCH)):
+        yield from map(from_row, rows)
+        after = rows[-1]["id"]
+
+
+def prune_log(database: Database, *, days: float | None = None, user: str | None = None) -> int:
+    """Removes only what is older than `days`. Returns the number of entries removed."""
+    old = [] if days is None else [log.c.time < time.time() - days * DAY]
+    return _remove(database, *old, *_of(user))
+
+
+def cap_log(database: Database, entries: int = MAX_ENTRIES) -> None:
+    _remove(database, log.c.id <= _last_id(database) - entries)
+
+
+def _of(user: str | None) -> list[ColumnElement[bool]]:
+    return [] if user is None else [log.c.user_name == user]
+
+
+def _last_id(database: Database) -> int:
+    return database.read(select(func.max(log.c.id).label("id")))[0]["id"] or 0
+
+
+def _remove(database: Database, *conditions: ColumnElement[bool]) -> int:
+    removed = 0
+    # The search is a read, so that writers wait only for the deletion itself.
+    while rows := database.read(select(log.c.id).where(*conditions).limit(10 * _BATCH)):
+        with database.writing() as connection:
+            removed += connection.execute(delete(log).where(log.c.id.in_([r["id"] for r in rows]))).rowcount
+    return removed

@@ -1,0 +1,81 @@
+"""What the server says of itself: its properties, collections, algorithms and their query paradigms."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+
+from lxml import etree
+
+from pitviper.gateway.definitions import ALGORITHMS, DEFINITIONS, MAX_RESULTS
+from pitviper.gateway.mrml.attributes import METHOD_OPTIONS, weighting_name
+from pitviper.gateway.mrml.framing import MAX_REQUEST_BYTES, Element
+from pitviper.gateway.mrml.replies import encode
+from pitviper.gateway.mrml.sheets import property_sheet
+from pitviper.gateway.service import MAX_EXAMPLES
+from pitviper.proto.v1.coordinator_pb2 import Collection
+
+# kmrml sends back whatever is advertised, for any collection, so none of it may depend on one.
+_ADVERTISED = {
+    "cui-base-type": "inverted_file",
+    METHOD_OPTIONS["weighting"][0]: weighting_name(str(DEFINITIONS["weighting"].default)),
+    METHOD_OPTIONS["percentage"][0]: str(DEFINITIONS["percentage"].default),
+}
+
+
+@cache
+def server_properties(tag: str) -> bytes:
+    properties = {
+        "pv-server": "Pitviper",
+        "pv-version": version("pitviper"),
+        "pv-max-result-size": str(MAX_RESULTS),
+        "pv-max-examples": str(MAX_EXAMPLES),
+        "pv-max-request-bytes": str(MAX_REQUEST_BYTES),
+    }
+    return encode(etree.Element(tag, properties))
+
+
+def matching(collections: Iterable[Collection], request: Element) -> list[Collection]:
+    """Those with a query paradigm that the request asks for. A paradigm with no name matches any."""
+    asked = [
+        entry.get("query-paradigm-id") or entry.get("type")
+        for entry in request.iterfind("query-paradigm-list/query-paradigm")
+    ]
+    wanted = set(asked or [request.get("query-paradigm-id")])
+    return [c for c in collections if not all(wanted) or wanted.intersection(_paradigms(c))]
+
+
+def collection_list(collections: Iterable[Collection]) -> bytes:
+    listed = etree.Element("collection-list")
+    for collection in collections:
+        attributes = {
+            "collection-id": collection.name,
+            "collection-name": collection.name,
+            "cui-number-of-images": str(collection.images),
+            "pv-features": ",".join(collection.groups),
+        }
+        _add_paradigms(etree.SubElement(listed, "collection", attributes), collection)
+    return encode(listed)
+
+
+def algorithm_list(collection: Collection | None) -> bytes:
+    """Flat, because the Geneva client would list nested algorithms as choices too."""
+    listed = etree.Element("algorithm-list")
+    if collection is not None:
+        for algorithm, name in ALGORITHMS.items():
+            # GIFT's Perl client uses the type as the id.
+            ids = {"algorithm-id": algorithm, "algorithm-type": algorithm, "collection-id": collection.name}
+            element = etree.SubElement(listed, "algorithm", {**ids, "algorithm-name": name, **_ADVERTISED})
+            _add_paradigms(element, collection)
+            element.append(property_sheet(collection.groups))
+    return encode(listed)
+
+
+def _paradigms(collection: Collection) -> list[str]:
+    return ["inverted-file", "pv-text"] if "text" in collection.groups else ["inverted-file"]
+
+
+def _add_paradigms(parent: Element, collection: Collection) -> None:
+    # kmrml pairs an algorithm with a collection only if an entry is identical on both.
+    listed = etree.SubElement(parent, "query-paradigm-list")
+    for paradigm in _paradigms(collection):
+        etree.SubElement(listed, "query-paradigm", type=paradigm)

@@ -1,0 +1,98 @@
+"""From a `query-step` element to a query, its options, and what the log keeps of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from pitviper.errors import InvalidRequest
+from pitviper.gateway.log.entries import Mark
+from pitviper.gateway.mrml.algorithms import algorithm_id_in, collections_in, template_named
+from pitviper.gateway.mrml.attributes import RESULT_OPTIONS, stated_options, with_options
+from pitviper.gateway.mrml.framing import Element
+from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.queries import Example, Indexed, Query, is_neutral
+from pitviper.gateway.requests import MAX_LISTED, check_limit
+from pitviper.gateway.service import MAX_EXAMPLES
+from pitviper.gateway.settings import Settings
+
+_MARK_LISTS = ("user-relevance-element-list", "user-relevance-list")
+
+
+class Step(NamedTuple):
+    query: Query
+    options: SearchOptions
+    details: dict[str, str]
+    marks: Sequence[Mark]
+
+
+def read_step(
+    element: Element, settings: Settings, default: Callable[[], str], pictures: Pictures, allowance: Allowance
+) -> Step:
+    algorithm_id = algorithm_id_in(element, "algorithm-id")
+    if configured := settings.algorithms.get(algorithm_id):
+        options, collections = configured.options, configured.collections
+    else:
+        options, collections = _options_of(algorithm_id), ()
+    options = with_options(options, stated_options(element, RESULT_OPTIONS))
+    collections = collections_in(element) or collections or settings.collections or (default(),)
+    is_random = element.tag == "cui-random-images" or element.get("query-type") == "at-random"
+    graded = [] if is_random else list(_graded_urls(element))
+    # Before any of them is fetched.
+    check_limit(len(graded), MAX_EXAMPLES, "examples")
+    query = Query(
+        collections,
+        [Example(pictures.at(url, collections, allowance), relevance) for url, relevance in graded],
+        text="" if is_random else element.get("pv-text", ""),
+        folders=[unquote_to_bytes(folder.get("path", "")) for folder in element.iterchildren("pv-folder")],
+        keywords=[words] if (words := element.get("pv-keywords", "").strip()) else [],
+        only=_listed(element, collections, pictures),
+        cursor=element.get("pv-cursor", ""),
+    )
+    details = {
+        # No collection's name holds a slash.
+        "collection-id": "/".join(collections),
+        "algorithm-id": algorithm_id,
+        "algorithm-type": options.algorithm,
+        "result-size": str(options.top),
+        "pv-text": query.text.strip(),
+        "pv-keywords": words,
+    }
+    marks = [_mark(url, example) for (url, _), example in zip(graded, query.examples, strict=True)]
+    return Step(query, options, {name: text for name, text in details.items() if text}, marks)
+
+
+@cache
+def _options_of(template: str) -> SearchOptions:
+    return SearchOptions.model_validate(template_named(template).model_dump())
+
+
+def _graded_urls(step: Element) -> Iterator[tuple[str, float]]:
+    for marks in step.iterchildren(*_MARK_LISTS):
+        for mark in marks.iterchildren("user-relevance-element"):
+            stated = mark.get("user-relevance", "")
+            try:
+                relevance = float(stated)
+            except ValueError:
+                raise InvalidRequest(f"user-relevance must be a number, not {stated[:100]!r}") from None
+            if not is_neutral(relevance):
+                yield mark.get("image-location", ""), relevance
+
+
+def _listed(step: Element, collections: Sequence[str], pictures: Pictures) -> list[Indexed]:
+    urls = [only.get("image-location", "") for only in step.iterchildren("pv-only")]
+    check_limit(len(urls), MAX_LISTED, "listed images")
+    images = []
+    for url in urls:
+        if (image := pictures.indexed(url, collections)) is None:
+            raise InvalidRequest(f"pv-only must name an indexed image, not {url[:300]!r}")
+        images.append(image)
+    return images
+
+
+def _mark(url: str, example: Example) -> Mark:
+    if isinstance(example.picture, Indexed):
+        return Mark(*example.picture, example.relevance)
+    # The rest may be a picture, a private path or a token.
+    return Mark(None, url[: url.index(":") + 1].lower().encode(), example.relevance)

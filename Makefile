@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 STUBS ?= proto
+# The programs that tests/full starts. Point it at a folder that has them to skip the download.
+export TEST_TOOLS ?= $(CURDIR)/.tools
 
-.PHONY: run test lint stubs lock bench clean
+.PHONY: run test test-full lint stubs lock bench clean
 
 # `exec`, so that a signal which make passes on reaches the server itself.
 run: export PHOTOS_AS_TYPED := $(value PHOTOS)
@@ -11,7 +13,11 @@ run: $(VENV)/.product
 	@exec $(BIN)/pitviper serve $(if $(value PHOTOS),-- "$$PHOTOS_AS_TYPED",--demo)
 
 test: $(VENV)/.development
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --ignore=tests/full
+
+test-full: $(VENV)/.full
+	@.ci/install-tools
+	$(BIN)/pytest -q tests/full
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check
@@ -30,6 +36,8 @@ lock: $(VENV)/.created
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
 		pyproject.toml --group dev -o requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
+		pyproject.toml --all-extras --constraint requirements.lock -o requirements-full.lock
 
 clean:
 	find . -name __pycache__ -not -path "./$(VENV)/*" -prune -exec rm -r {} +
@@ -47,4 +55,9 @@ $(VENV)/.product: pyproject.toml requirements.lock $(VENV)/.created
 $(VENV)/.development: $(VENV)/.product
 	@echo "Installing the test tools ..."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.lock
+	@touch $@
+
+$(VENV)/.full: requirements-full.lock $(VENV)/.development
+	@echo "Installing the extras ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-full.lock
 	@touch $@

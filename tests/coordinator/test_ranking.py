@@ -71,7 +71,7 @@ def test_real_workers_over_grpc_give_the_same_answer_and_name_damage(store, tmp_
     corpus.commit(whole, images)
     commit_split(store, images, [1, 700, 4096], chance)
     with ExitStack() as stack:
-        children = [stack.enter_context(closing(WorkerProcess(store.root))) for _ in range(3)]
+        children = [stack.enter_context(closing(WorkerProcess(store.address))) for _ in range(3)]
         workers = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
         for top in (30, 10_000):
             answer = search(Coordinator(store, workers, rows_worth_a_call=1), examples, top)

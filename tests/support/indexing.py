@@ -69,14 +69,14 @@ def counts(report):
 
 
 def images_of(store, name=NAME):
-    snapshot = Snapshot(Store(store.root), name)
+    snapshot = Snapshot(Store(store.address), name)
     images = map(snapshot.image, map(snapshot.place, range(snapshot.manifest.images)))
     return {os.fsdecode(image.source.path): image for image in images}
 
 
 def annotations_of(store, name=NAME):
     """Of the images that have any."""
-    snapshot = Snapshot(Store(store.root), name)
+    snapshot = Snapshot(Store(store.address), name)
     places = map(snapshot.place, range(snapshot.manifest.images))
     return {
         os.fsdecode(snapshot.path(p)): fields for p in places if (fields := merged(snapshot.annotations(p)))
@@ -84,7 +84,7 @@ def annotations_of(store, name=NAME):
 
 
 def assert_sound(store, name=NAME):
-    assert check_collection(Store(store.root), name).faults == []
+    assert check_collection(Store(store.address), name).faults == []
 
 
 def unneeded_files(store, name=NAME):

@@ -2,19 +2,19 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from pitviper.cli.terminal import counted
 from pitviper.errors import NotFound, StoreError
+from pitviper.index.address import StoreAddress
 from pitviper.index.check import check_collection
 from pitviper.index.store import Store
 from pitviper.printable import printable
 
 
-def run_check(root: Path, names: Sequence[str], *, as_json: bool) -> None:
-    store, verdicts = Store(root), []
+def run_check(address: StoreAddress, names: Sequence[str], *, as_json: bool) -> None:
+    store, verdicts = Store(address), []
     if not (names := names or store.collections()):
-        raise NotFound(f"there are no collections in {root}")
+        raise NotFound(f"there are no collections in {address}")
     for name in names:
         verdicts.append(verdict := check_collection(store, name))
         if not as_json:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from pitviper.index.folder import Folder
 from pitviper.index.store import Store
 
 # Only these are inside the package: scikit-image downloads its other samples.
@@ -40,5 +41,5 @@ def write_demo_pictures(store: Store) -> Path:
             picture.crop((left * width, top * height, right * width, bottom * height)).save(
                 jpeg, "JPEG", quality=90
             )
-            store.medium.create(str(path.relative_to(store.root)), [jpeg.getvalue()])
+            Folder(store.root).create(str(path.relative_to(store.root)), [jpeg.getvalue()])
     return folder

@@ -8,6 +8,7 @@ from typing import Any
 
 from pitviper.cli.index_report import print_json, print_report
 from pitviper.errors import InvalidRequest, PitviperError
+from pitviper.index.address import StoreAddress
 from pitviper.index.indexer import Indexer, IndexReport
 from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
@@ -18,7 +19,7 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 _log = logging.getLogger(__name__)
 
 
-def indexer_for(store: Path, folder: Path, **options: Any) -> Indexer:
+def indexer_for(store: StoreAddress, folder: Path, **options: Any) -> Indexer:
     return Indexer(Store(store), folder, IndexOptions(**options))
 
 

@@ -2,17 +2,17 @@
 
 import json
 import os
-from pathlib import Path
 
 from pitviper.cli.terminal import print_table
 from pitviper.errors import StoreError
+from pitviper.index.address import StoreAddress
 from pitviper.index.manifest import Manifest, read_manifest
 from pitviper.index.store import Store
 from pitviper.printable import printable
 
 
-def run_collections(root: Path, *, as_json: bool) -> None:
-    store = Store(root)
+def run_collections(address: StoreAddress, *, as_json: bool) -> None:
+    store = Store(address)
     manifests: dict[str, Manifest] = {}
     faults = []
     for name in store.collections():
@@ -38,6 +38,6 @@ def run_collections(root: Path, *, as_json: bool) -> None:
         ]
         print_table(("name", "images", "features", "folder"), "<><<", rows)
     elif not faults:
-        print(f"No collections in {printable(str(root))}. Add one with: pitviper index FOLDER")
+        print(f"No collections in {printable(str(address))}. Add one with: pitviper index FOLDER")
     if faults:
         raise StoreError("; ".join(faults))

@@ -3,11 +3,11 @@
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
 from pitviper.cli.terminal import counted
+from pitviper.index.address import StoreAddress
 from pitviper.index.garbage import remove_collection
 from pitviper.index.manifest import read_manifest
 from pitviper.index.removal import remove_features, remove_images
@@ -15,9 +15,15 @@ from pitviper.index.store import Store, is_valid_name
 
 
 def run_remove(
-    root: Path, name: str, paths: Sequence[str], *, features: Sequence[str], yes: bool, grace: float
+    address: StoreAddress,
+    name: str,
+    paths: Sequence[str],
+    *,
+    features: Sequence[str],
+    yes: bool,
+    grace: float,
 ) -> None:
-    store = Store(root)
+    store = Store(address)
     if paths and features:
         raise click.UsageError("give PATH or --features, not both")
     if features:

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pitviper.cli.results import print_json, print_results
@@ -18,6 +17,7 @@ from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query, Upload
 from pitviper.gateway.service import SearchService
+from pitviper.index.address import StoreAddress
 from pitviper.index.naming import path_within, relative_path
 from pitviper.index.store import Store
 from pitviper.printable import printable
@@ -38,13 +38,13 @@ class Asked(NamedTuple):
     cursor: str | None
 
 
-def run_search(root: Path, name: str, stated: Mapping[str, Any], *, as_json: bool) -> None:
+def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, as_json: bool) -> None:
     asked = Asked(*(stated[field] for field in Asked._fields))
     changes = {option: value for option, value in stated.items() if option not in Asked._fields}
     options = SearchOptions().changed(
         changes, {option: f"--{option.replace('_', '-')}" for option in changes}
     )
-    store = Store(root)
+    store = Store(address)
     service = SearchService(Coordinator(store, [partial(score, store)]))
     collections = [service.collection(name) for name in dict.fromkeys([name, *asked.also])]
     with ExitStack() as files:

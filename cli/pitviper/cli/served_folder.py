@@ -30,7 +30,7 @@ def watching(indexer: Indexer, rescan_seconds: float) -> Iterator[None]:
     arguments = [
         "index",
         "--for-server",
-        f"--store={indexer.store.root}",
+        *indexer.store.address.arguments,
         f"--name={indexer.collection}",
         f"--processes={options.processes}",
         f"--grace={options.grace}",

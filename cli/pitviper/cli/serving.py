@@ -35,6 +35,7 @@ from pitviper.gateway.pictures import Outside, Pictures
 from pitviper.gateway.queries import Example, Indexed, Query
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
+from pitviper.index.address import StoreAddress
 from pitviper.index.store import Store
 from pitviper.printable import printable
 from pitviper.proto.transport import LOOPBACK
@@ -43,7 +44,7 @@ _log = logging.getLogger(__name__)
 
 
 def run_serve(
-    root: Path,
+    address: StoreAddress,
     folder: Path | None,
     *,
     demo: bool,
@@ -58,7 +59,7 @@ def run_serve(
     database: str | None,
     **indexing: Any,
 ) -> None:
-    store = Store(root)
+    store = Store(address)
     with ExitStack() as stack:
         # First, so that a taken port is reported now and not after an hour of indexing.
         mrml = stack.enter_context(listen(mrml_port, "--mrml-port"))
@@ -67,11 +68,11 @@ def run_serve(
         records = Records(stack.enter_context(closing(Database(database_url(root, database)))), log_days)
         if demo:
             folder = write_demo_pictures(store)
-        indexer = indexer_for(root, folder, name=name, **indexing) if folder else None
+        indexer = indexer_for(address, folder, name=name, **indexing) if folder else None
         if indexer:
             index_before_serving(indexer)
             name = indexer.collection
-        children = [stack.enter_context(closing(WorkerProcess(root))) for _ in range(workers)]
+        children = [stack.enter_context(closing(WorkerProcess(address))) for _ in range(workers)]
         remotes = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
         service = SearchService(Coordinator(store, remotes), name)
         if name:
@@ -86,7 +87,7 @@ def run_serve(
             stack.enter_context(watching(indexer, rescan))
         gc.freeze()  # All that is loaded by now stays, and walking it would stall queries.
         with suppress(KeyboardInterrupt):
-            _print_welcome(service, root, sample, origin, mrml.getsockname()[1], workers)
+            _print_welcome(service, address, sample, origin, mrml.getsockname()[1], workers)
             while True:
                 signal.pause()
 
@@ -109,7 +110,12 @@ def _warm_up(service: SearchService) -> Indexed | None:
 
 
 def _print_welcome(
-    service: SearchService, root: Path, sample: Indexed | None, origin: str, mrml_port: int, workers: int
+    service: SearchService,
+    address: StoreAddress,
+    sample: Indexed | None,
+    origin: str,
+    mrml_port: int,
+    workers: int,
 ) -> None:
     listed = ", ".join(f"{c.name} ({counted(c.images, 'image')})" for c in service.collections())
     lines = [
@@ -119,8 +125,8 @@ def _print_welcome(
         "\nNext, in another terminal:",
     ]
     if sample:
-        lines.append(_command(root, "search", sample.collection, "--like", os.fsdecode(sample.path)))
-    lines.append(_command(root, "index", "FOLDER"))
+        lines.append(_command(address, "search", sample.collection, "--like", os.fsdecode(sample.path)))
+    lines.append(_command(address, "index", "FOLDER"))
     if sample:
         lines.append(
             f"That example is at {url_prefix(origin, IMAGES, sample.collection)}{quote(sample.path)}"
@@ -128,7 +134,7 @@ def _print_welcome(
     print(*lines, "\nPress Ctrl-C to stop.", sep="\n", flush=True)
 
 
-def _command(root: Path, *arguments: str) -> str:
+def _command(address: StoreAddress, *arguments: str) -> str:
     """As the user can paste it into a shell that has none of this one's settings."""
     program = [os.path.abspath(sys.argv[0])]
     if shutil.which("pitviper") == program[0]:
@@ -138,5 +144,5 @@ def _command(root: Path, *arguments: str) -> str:
     is_default = (
         click.get_current_context().get_parameter_source("store") is click.core.ParameterSource.DEFAULT
     )
-    store = [] if is_default else ["--store", os.path.abspath(root)]
+    store = [] if is_default else ["--store", address.absolute]
     return "  " + printable(shlex.join([*program, *arguments, *store]))

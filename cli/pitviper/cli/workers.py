@@ -1,16 +1,15 @@
 """The worker processes of `pitviper serve`."""
 
-from pathlib import Path
-
 from pitviper.cli.children import Child
 from pitviper.errors import Unavailable
+from pitviper.index.address import StoreAddress
 from pitviper.proto.transport import LOOPBACK
 
 
 class WorkerProcess:
-    def __init__(self, store: Path) -> None:
+    def __init__(self, store: StoreAddress) -> None:
         """Starts it without waiting, so that several can start at once."""
-        self._arguments = ["worker", f"--store={store}"]
+        self._arguments = ["worker", *store.arguments]
         self._child = Child([*self._arguments, "--port=0"], is_read=True)
         self.close = self._child.close
 

@@ -16,6 +16,7 @@ from typing import IO
 import xxhash
 
 from pitviper.errors import InvalidRequest, StoreError
+from pitviper.index.address import StoreAddress
 from pitviper.index.arrays import Arrays, NewArrays, encode_arrays
 from pitviper.index.folder import Chunks, Folder, failing_to
 from pitviper.index.mapping import MappedFiles, map_verified
@@ -44,9 +45,11 @@ def _check_name(name: str) -> str:
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.medium = Folder(root)
+    def __init__(self, address: StoreAddress | Path) -> None:
+        self.address = address if isinstance(address, StoreAddress) else StoreAddress(str(address))
+        self.root = Path(self.address.location)
+        """A local folder for scratch files and the default database, whose names start with a dot."""
+        self.medium = Folder(self.root)
         self.mapped = MappedFiles()
         self._latest: dict[str, int] = {}
 
@@ -145,11 +148,16 @@ class Store:
         if _OUR_FILE.match(name):
             self.medium.delete(f"{_check_name(collection)}/{_FILES}/{name}")
 
+    def local_folder(self) -> Path:
+        """`root`, made if it is not there yet."""
+        with failing_to("write", self.root):
+            Folder(self.root).make(self.root)
+        return self.root
+
     def scratch_file(self) -> IO[bytes]:
         """A nameless file that vanishes when closed. The system's own temporary folder may be memory."""
         with failing_to("write", self.root):
-            self.medium.make(self.root)
-            return tempfile.TemporaryFile(dir=self.root, prefix=".")
+            return tempfile.TemporaryFile(dir=self.local_folder(), prefix=".")
 
 
 def _manifest_key(collection: str, generation: int) -> str:

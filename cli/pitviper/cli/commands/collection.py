@@ -15,6 +15,7 @@ from pitviper.cli.commands.parameters import (
     rescan_option,
     store_option,
 )
+from pitviper.index.address import StoreAddress
 
 
 @click.command()
@@ -26,7 +27,13 @@ from pitviper.cli.commands.parameters import (
 @store_option
 @json_option
 def index(
-    folder: Path, store: Path, watch: bool, rescan: float, for_server: bool, as_json: bool, **options: Any
+    folder: Path,
+    store: StoreAddress,
+    watch: bool,
+    rescan: float,
+    for_server: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Make a collection from FOLDER, or bring it up to date."""
     from pitviper.cli.children import end_with_parent
@@ -44,7 +51,7 @@ def index(
 @click.command()
 @store_option
 @json_option
-def collections(store: Path, as_json: bool) -> None:
+def collections(store: StoreAddress, as_json: bool) -> None:
     """List the collections in the store."""
     from pitviper.cli.listing import run_collections
 
@@ -59,7 +66,7 @@ def collections(store: Path, as_json: bool) -> None:
 @option("--yes", is_flag=True, help="Remove a whole collection without asking.")
 @grace_option
 @store_option
-def remove(name: str, paths: tuple[str, ...], store: Path, **options: Any) -> None:
+def remove(name: str, paths: tuple[str, ...], store: StoreAddress, **options: Any) -> None:
     """Remove images or subfolders from the collection NAME, or else all of it.
 
     No picture is deleted.
@@ -73,7 +80,7 @@ def remove(name: str, paths: tuple[str, ...], store: Path, **options: Any) -> No
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @store_option
 @json_option
-def check(names: tuple[str, ...], store: Path, as_json: bool) -> None:
+def check(names: tuple[str, ...], store: StoreAddress, as_json: bool) -> None:
     """Verify every byte of these collections, or of all."""
     from pitviper.cli.checking import run_check
 

@@ -1,14 +1,16 @@
 """The options that several commands share."""
 
+import functools
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
-import platformdirs
 
 from pitviper.cores import CORES
+from pitviper.index.address import DEFAULT_CACHE, DEFAULT_CACHE_BYTES, DEFAULT_STORE, S3_SCHEME, StoreAddress
 from pitviper.index.options import DEFAULT_FEATURES, GRACE_SECONDS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -21,6 +23,26 @@ class _HomePath(click.Path):
         if value == "":
             self.fail("the path is empty", param, ctx)
         return Path(os.path.expanduser(value))
+
+
+class _Location(click.ParamType[str]):
+    name = "dir|s3://..."
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not (url := re.match(r"(\w+)://(.*)", str(value))):
+            return str(PATH.convert(value, param, ctx))
+        if url[1].lower() != "s3" or not re.fullmatch(r"[\w.-]+(/[^/]+)*/*", url[2], re.ASCII):
+            self.fail("give a folder, or s3://BUCKET/PREFIX with its server in AWS_ENDPOINT_URL", param, ctx)
+        return S3_SCHEME + url[2].rstrip("/")
+
+
+class _Size(click.ParamType[int]):
+    name = "size"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not (size := re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([KMGT])(I?))?B?", value.strip().upper())):
+            self.fail(f"{value!r} is not a size such as 500MB or 20GiB", param, ctx)
+        return int(float(size[1]) * (1024 if size[3] else 1000) ** " KMGT".index(size[2] or " "))
 
 
 class _Features(click.ParamType[tuple[str, ...]]):
@@ -42,12 +64,19 @@ def option(flag: str, *names: str, **settings: Any) -> Decorator:
     return click.option(flag, *names, envvar=variable, **{"show_default": True, **settings})
 
 
-store_option = option(
-    "--store",
-    type=PATH,
-    default=platformdirs.user_data_path("pitviper"),
-    help="The folder that holds all indexes.",
-)
+def store_option(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets its options as one StoreAddress, `store`."""
+
+    @option("--store", type=_Location(), default=str(DEFAULT_STORE), help="Where all indexes are kept.")
+    @option("--cache", type=PATH, default=DEFAULT_CACHE, metavar="DIR", help="For copies of files on S3.")
+    @option("--cache-size", type=_Size(), default=f"{DEFAULT_CACHE_BYTES // 10**9}GB", help="Its limit.")
+    @functools.wraps(command)
+    def with_address(*, store: str, cache: Path, cache_size: int, **others: Any) -> None:
+        command(store=StoreAddress(store, cache, cache_size), **others)
+
+    return with_address
+
+
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 grace_option = option(
     "--grace",

@@ -1,12 +1,12 @@
 """The command that searches."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from pitviper.cli.commands.parameters import Decorator, json_option, option, store_option
 from pitviper.gateway.definitions import DEFINITIONS
+from pitviper.index.address import StoreAddress
 
 _PATHS: dict[str, Any] = {"type": click.Path(readable=False), "multiple": True}
 START = "start"
@@ -46,7 +46,7 @@ def _defined(name: str, metavar: str | None = None) -> Decorator:
 @_defined("annotations")
 @store_option
 @json_option
-def search(name: str, store: Path, as_json: bool, **stated: Any) -> None:
+def search(name: str, store: StoreAddress, as_json: bool, **stated: Any) -> None:
     """Find images in the collection NAME. It needs no running server.
 
     IMAGE is any picture file, or a path as results show it. --like, --unlike, --folder, --keyword,

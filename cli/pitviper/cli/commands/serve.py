@@ -10,6 +10,7 @@ import click
 from pitviper.cli.commands.log import DAYS, database_option
 from pitviper.cli.commands.parameters import PATH, PORT, indexing_options, option, rescan_option, store_option
 from pitviper.cores import CORES
+from pitviper.index.address import StoreAddress
 
 
 @click.command()
@@ -27,7 +28,7 @@ from pitviper.cores import CORES
 @option("--log-days", type=DAYS, default=365, help="Keep the log of searches this long. 0 logs nothing.")
 @database_option
 @store_option
-def serve(folder: Path | None, demo: bool, store: Path, **options: Any) -> None:
+def serve(folder: Path | None, demo: bool, store: StoreAddress, **options: Any) -> None:
     """Serve all collections over MRML and HTTP, and keep FOLDER indexed."""
     from pitviper.cli.serving import run_serve
 
@@ -39,7 +40,7 @@ def serve(folder: Path | None, demo: bool, store: Path, **options: Any) -> None:
 @click.command(hidden=True)
 @option("--port", type=PORT, default=0)
 @store_option
-def worker(store: Path, port: int) -> None:
+def worker(store: StoreAddress, port: int) -> None:
     """One worker, as `serve` starts it. It prints its port, and runs until its input closes."""
     from pitviper.index.store import Store
     from pitviper.worker.server import start_worker

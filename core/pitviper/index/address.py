@@ -1,0 +1,41 @@
+"""Where a store is. It imports nothing heavy, because `--help` shows these defaults."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+S3_SCHEME = "s3://"
+DEFAULT_STORE = platformdirs.user_data_path("pitviper")
+# Not among the system's caches, which get emptied: the default database of a store on S3 lies here too.
+DEFAULT_CACHE = DEFAULT_STORE / ".cache"
+DEFAULT_CACHE_BYTES = 20 * 10**9
+
+
+@dataclass(frozen=True)
+class StoreAddress:
+    """All that another process needs to open the same store."""
+
+    location: str
+    """A folder, or `s3://bucket/prefix`."""
+    cache: Path = DEFAULT_CACHE
+    cache_bytes: int = DEFAULT_CACHE_BYTES
+
+    def __str__(self) -> str:
+        return self.location
+
+    @property
+    def is_remote(self) -> bool:
+        return self.location.startswith(S3_SCHEME)
+
+    @property
+    def absolute(self) -> str:
+        """The location, for a process with another current folder."""
+        return self.location if self.is_remote else os.path.abspath(self.location)
+
+    @property
+    def arguments(self) -> list[str]:
+        """For another `pitviper` command."""
+        cache = [f"--cache={os.path.abspath(self.cache)}", f"--cache-size={self.cache_bytes}"]
+        return [f"--store={self.absolute}", *(cache if self.is_remote else [])]

@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from tests.support.services import S3, Postgres, Ray
+
+# No test may reach a developer's own account or cluster.
+for variable in [name for name in os.environ if name.startswith(("AWS_", "RAY_"))]:
+    del os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    """Of an empty database."""
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """Its address and keys are in the environment, for this process and its children."""
+    with S3() as server, pytest.MonkeyPatch.context() as patch:
+        cache = {"PITVIPER_CACHE": str(tmp_path_factory.mktemp("cache"))}
+        for name, value in (server.environment | cache).items():
+            patch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def s3_url(s3):
+    """Of an empty store. S3 is started again if the test leaves it stopped."""
+    yield s3.new_store()
+    if s3.daemon.process.poll() is not None:
+        s3.start()
+
+
+@pytest.fixture(scope="session")
+def ray_cluster(s3):
+    """Its nodes can reach `s3`."""
+    with Ray() as cluster, pytest.MonkeyPatch.context() as patch:
+        for name, value in cluster.environment.items():
+            patch.setenv(name, value)
+        yield cluster

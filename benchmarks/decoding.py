@@ -47,24 +47,26 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     originals = sorted((workspace.data / "corel1k").glob("*/*"))
     photo = _photo(originals)
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
+        many, few = Path(temporary) / "many", Path(temporary) / "few"
+        few.mkdir()
         for path in originals[:START_UP_IMAGES]:
-            shutil.copy(path, folder)
-        start_up = median(index_cpu(folder) for _ in range(ROUNDS))
+            shutil.copy(path, few)
+        shutil.copytree(few, many)
         for kind in KINDS:
-            paths = _save(photo, kind, folder / "photos")
+            paths = _save(photo, kind, many / "photos")
             # libvips' wheel has no HEVC decoder.
             peers = {"Pillow": _pillow} | ({} if kind.suffix == ".heic" else {"libvips": _libvips})
             sample = paths[::PEER_SHARE]
             rounds = [
-                [index_cpu(folder), *(_cpu(peer, sample) for peer in peers.values())] for _ in range(ROUNDS)
+                [index_cpu(many), index_cpu(few), *(_cpu(peer, sample) for peer in peers.values())]
+                for _ in range(ROUNDS)
             ]
-            whole, *theirs = map(median, zip(*rounds, strict=True))
+            whole, start_up, *theirs = map(median, zip(*rounds, strict=True))
             ours = (whole - start_up) / kind.count
             times = ", ".join(f"{name} {cpu * 1e3:.1f}" for name, cpu in zip(peers, theirs, strict=True))
             detail = f"{ours * 1e3:.1f} ms against {times}; {paths[0].stat().st_size / 1e6:.1f} MB"
             yield Figure(f"{kind.label}: times the fastest", ours / min(theirs), detail, at_most=kind.target)
-            shutil.rmtree(folder / "photos")
+            shutil.rmtree(many / "photos")
 
 
 def _photo(originals: list[Path]) -> Image.Image:

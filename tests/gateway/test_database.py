@@ -14,16 +14,18 @@ from pitviper.errors import PitviperError, StoreError
 from pitviper.gateway.database import schema
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
+from pitviper.index.address import StoreAddress
 from tests.support.gateway import database_in
 from tests.support.processes import run
 
 OPEN = """
-import sys, pathlib
+import sys
+from pitviper.index.address import StoreAddress
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 print(flush=True)
 sys.stdin.read()
-print(Database(database_url(pathlib.Path(sys.argv[1]), None)).secret.hex(), "alembic" in sys.modules)
+print(Database(database_url(StoreAddress(sys.argv[1]), None)).secret.hex(), "alembic" in sys.modules)
 """
 
 
@@ -80,7 +82,7 @@ def test_a_database_of_a_newer_release_or_another_program_is_refused(database, t
 def test_a_bad_database_is_refused_without_showing_its_password(tmp_path, stated, cause):
     (tmp_path / "text").write_text("words " * 100)
     with pytest.raises(PitviperError, match=cause) as refusal:
-        Database(database_url(tmp_path, stated.format(tmp_path)))
+        Database(database_url(StoreAddress(str(tmp_path)), stated.format(tmp_path)))
     assert "hunter2" not in str(refusal.value)
     assert (tmp_path / "text").read_text() == "words " * 100
 

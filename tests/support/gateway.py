@@ -10,6 +10,7 @@ from pitviper.gateway.mrml.server import Limits, serving_mrml
 from pitviper.gateway.pictures import Outside, Pictures
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
+from pitviper.index.address import StoreAddress
 from tests.support import corpus
 from tests.support.processes import Client
 
@@ -17,7 +18,7 @@ ORIGIN = "http://127.0.0.1:8080"
 
 
 def database_in(folder):
-    return closing(Database(database_url(folder, None)))
+    return closing(Database(database_url(StoreAddress(str(folder)), None)))
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def run_serve(
         mrml = stack.enter_context(listen(mrml_port, "--mrml-port"))
         http = stack.enter_context(listen(http_port, "--http-port"))
         outside = Outside(allow_url, allow_folder)
-        records = Records(stack.enter_context(closing(Database(database_url(root, database)))), log_days)
+        records = Records(stack.enter_context(closing(Database(database_url(address, database)))), log_days)
         if demo:
             folder = write_demo_pictures(store)
         indexer = indexer_for(address, folder, name=name, **indexing) if folder else None

@@ -2,13 +2,13 @@
 
 import sys
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from pitviper.cli.commands.parameters import option, store_option
 from pitviper.errors import NotFound
+from pitviper.index.address import StoreAddress
 
 if TYPE_CHECKING:
     from pitviper.gateway.database.connection import Database
@@ -32,7 +32,9 @@ def log() -> None:
 @option("--origin", metavar="URL", default="http://127.0.0.1:8080", help="How the images' URLs begin.")
 @database_option
 @store_option
-def export(days: int | None, user: str | None, origin: str, database: str | None, store: Path) -> None:
+def export(
+    days: int | None, user: str | None, origin: str, database: str | None, store: StoreAddress
+) -> None:
     """Print the log as MRML, with no passwords or session ids."""
     from pitviper.gateway.log.history import read_log
     from pitviper.gateway.mrml.export import exported
@@ -49,7 +51,7 @@ def export(days: int | None, user: str | None, origin: str, database: str | None
 @option("--user", metavar="NAME", help="Only this user's entries.")
 @database_option
 @store_option
-def prune(older_than: int | None, user: str | None, database: str | None, store: Path) -> None:
+def prune(older_than: int | None, user: str | None, database: str | None, store: StoreAddress) -> None:
     """Remove entries from the log, by age or by user."""
     from pitviper.gateway.log.history import prune_log
 
@@ -60,7 +62,7 @@ def prune(older_than: int | None, user: str | None, database: str | None, store:
     print(f"Removed {removed:,} {'entry' if removed == 1 else 'entries'} from the log.")
 
 
-def _existing(store: Path, stated: str | None) -> "Database":
+def _existing(store: StoreAddress, stated: str | None) -> "Database":
     from pitviper.gateway.database.connection import Database
     from pitviper.gateway.database.engines import database_url, sqlite_file
 

@@ -1,6 +1,7 @@
 """An open database. Its schema is current, and each failure is a `StoreError` that names it."""
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -46,8 +47,10 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction, which is committed when the block ends."""
-        if self._turn and not self._turn.acquire(timeout=WAIT_SECONDS):
-            raise StoreError(f"cannot write to the database {self.name}: it is busy")
+        while self._turn and not self._turn.acquire(timeout=WAIT_SECONDS):
+            # A long queue that moves is no failure.
+            if time.monotonic() - self._last_commit > WAIT_SECONDS:
+                raise StoreError(f"cannot write to the database {self.name}: it is locked")
         try:
             with self._transaction() as connection:
                 yield connection
@@ -64,6 +67,7 @@ class Database:
                 # Otherwise one that reads and then writes fails if another process wrote in between.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+        self._last_commit = time.monotonic()
 
 
 def _cause(error: Exception) -> str:

@@ -6,20 +6,21 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import xxhash
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from pitviper.errors import InvalidRequest
+from pitviper.index.address import DEFAULT_STORE, StoreAddress
 
 WAIT_SECONDS = 10
-_IN_STORE = ".gateway.sqlite"
 _POOL = {"pool_size": 8, "max_overflow": 0, "pool_timeout": WAIT_SECONDS, "pool_use_lifo": True}
 
 
-def database_url(store: Path, stated: str | None) -> URL:
+def database_url(store: StoreAddress, stated: str | None) -> URL:
     """`stated` is a URL, or the path of an SQLite file."""
     if not stated or "://" not in stated:
-        path = os.path.expanduser(stated) if stated else store / _IN_STORE
+        path = os.path.expanduser(stated) if stated else _default_file(store)
         return URL.create("sqlite", database=os.path.abspath(path))
     try:
         url = make_url(stated)
@@ -29,6 +30,15 @@ def database_url(store: Path, stated: str | None) -> URL:
     if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
         raise InvalidRequest("--database must name a file: one in memory would not outlive a restart")
     return url
+
+
+def _default_file(store: StoreAddress) -> Path:
+    if store.is_remote:
+        return (
+            DEFAULT_STORE
+            / f".gateway-{xxhash.xxh3_64_hexdigest(os.fsencode(store.location.rstrip('/')))}.sqlite"
+        )
+    return Path(store.location, ".gateway.sqlite")
 
 
 def sqlite_file(url: URL) -> Path | None:

@@ -4,10 +4,9 @@ Requests run in order. One that fails is answered by an `error` and changes noth
 still run. Unknown elements and attributes are skipped.
 """
 
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 from pitviper.cores import CORES
 from pitviper.errors import InvalidRequest, NotFound, PitviperError
@@ -18,13 +17,15 @@ from pitviper.gateway.mrml.algorithms import algorithm_id_in, read_algorithm, te
 from pitviper.gateway.mrml.attributes import name_in
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.sheets import property_sheet
-from pitviper.gateway.mrml.steps import read_step
+from pitviper.gateway.mrml.steps import Step, read_step
 from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.queries import Upload
 from pitviper.gateway.records import Records
 from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.sessions import Credentials, Session
 from pitviper.gateway.settings import MAX_ALGORITHMS, Settings
+from pitviper.gateway.turns import Turns
 
 MAX_REQUESTS = 100
 MAX_REPLY_BYTES = 64 << 20
@@ -36,13 +37,19 @@ _NO_SESSION = Session("", "", "", Settings())
 class Responder:
     def __init__(self, service: SearchService, pictures: Pictures, records: Records) -> None:
         self.service, self.pictures, self.records = service, pictures, records
-        # A large answer takes many times its final size while it is being made.
-        self.large_answers = threading.Semaphore(2 * CORES)
+        self._quick, self._slow = Turns(max(8, 2 * CORES)), Turns(2 * CORES)
 
     def answer(self, root: Element, reserve: Reserve) -> bytes:
         exchange = _Exchange(self, root, reserve)
         answers = exchange.run()
         return replies.message(exchange.session_id, answers)
+
+    def result_of(self, step: Step) -> bytes:
+        # These take long, and many times the memory of their replies, so they queue apart.
+        is_slow = step.options.top > _MANY_RESULTS or step.options.explain
+        is_slow = is_slow or any(isinstance(picture, Upload) for picture, _ in step.query.examples)
+        with self._slow if is_slow else self._quick:
+            return replies.query_result(self.pictures.origin, self.service.search(step.query, step.options))
 
 
 class _Exchange:
@@ -147,9 +154,7 @@ class _Exchange:
     def query_step(self, request: Element) -> bytes:
         pictures, settings = self._responder.pictures, self._current().settings
         step = read_step(request, settings, self._service.default_collection, pictures, self._allowance)
-        is_large = step.options.top > _MANY_RESULTS or step.options.explain
-        with self._responder.large_answers if is_large else nullcontext():
-            reply = replies.query_result(pictures.origin, self._service.search(step.query, step.options))
+        reply = self._responder.result_of(step)
         self._log("query-step", step.details, step.marks)
         return reply
 

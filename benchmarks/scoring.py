@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.figure import Figure
 from benchmarks.peers import Peers
 from benchmarks.workspace import LARGE, Workspace
-from pitviper.coordinator.examples import Marked, rows_at
+from pitviper.coordinator.examples import Marked, RowReader
 from pitviper.coordinator.generations import Generation
 from pitviper.coordinator.placement import divide
 from pitviper.coordinator.plans import Leaf, plan
@@ -77,5 +77,6 @@ def _random_examples(snapshot: Snapshot, count: int, seed: int) -> list[Marked]:
     """Unrelated images share the fewest terms, which makes the longest queries. Every third is negative."""
     places = snapshot.live_places(np.random.default_rng([count, seed]).choice(LARGE, count, replace=False))
     return [
-        Marked(-1 if number % 3 == 2 else 1, rows_at(snapshot, place)) for number, place in enumerate(places)
+        Marked(-1 if number % 3 == 2 else 1, RowReader().rows_at(snapshot, place))
+        for number, place in enumerate(places)
     ]

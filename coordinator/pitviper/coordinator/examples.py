@@ -1,12 +1,16 @@
 """The rows of a request's examples. A marked image that has left its collection does not end a search."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pitviper.coordinator.generations import Pins
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.features.kinds import Words
+from pitviper.index.arrays import Arrays
+from pitviper.index.group_file import read_row
+from pitviper.index.manifest import Group
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
@@ -19,11 +23,28 @@ class Marked(NamedTuple):
     """For each group, its version and the row."""
 
 
+class RowReader:
+    """It opens a segment's files once, as opening costs more than reading a row."""
+
+    def __init__(self) -> None:
+        self._opened: dict[tuple[Snapshot, int], list[tuple[str, Group, Arrays]]] = {}
+
+    def rows_at(self, snapshot: Snapshot, place: Place) -> dict[str, tuple[str, bytes]]:
+        if (key := (snapshot, place.segment)) not in self._opened:
+            files = snapshot.manifest.segments[place.segment].groups
+            self._opened[key] = [
+                (name, group, snapshot.store.read_arrays(snapshot.collection, files[name]))
+                for name, group in snapshot.manifest.searchable.groups.items()
+            ]
+        return {name: (g.version, read_row(g.kind, file, place.row)) for name, g, file in self._opened[key]}
+
+
 def read_examples(
     examples: Sequence[wire.Example], pins: Pins, *, has_words: bool
 ) -> tuple[list[Marked], list[str]]:
     """The examples, and notices. Raises NotFound only if nothing is left to search by."""
-    marked, departed, unknown = [], [], []
+    marked, departed, unknown, reader = [], [], [], RowReader()
+    places = locate_all([example.indexed for example in examples if example.HasField("indexed")], pins)
     for example in examples:
         if not 0 < abs(example.relevance) <= 1:
             raise InvalidRequest(f"a relevance must be from -1 to 1, and not {example.relevance}")
@@ -32,11 +53,10 @@ def read_examples(
             continue
         name = example.indexed
         home = pins[name.collection]
-        (place,) = home.snapshot.locate([name.path])
-        if place:
-            marked.append(Marked(example.relevance, rows_at(home.snapshot, place)))
+        if place := places[name.collection, name.path]:
+            marked.append(Marked(example.relevance, reader.rows_at(home.snapshot, place)))
         elif former := home.history.find(name.path):
-            marked.append(Marked(example.relevance, rows_at(*former)))
+            marked.append(Marked(example.relevance, reader.rows_at(*former)))
             departed.append(name)
         else:
             unknown.append(name)
@@ -46,9 +66,15 @@ def read_examples(
     return marked, notices + ([f"{absence_of(unknown)}, and did not count"] if unknown else [])
 
 
-def rows_at(snapshot: Snapshot, place: Place) -> dict[str, tuple[str, bytes]]:
-    groups = snapshot.manifest.searchable.groups
-    return {name: (group.version, snapshot.row(name, place)) for name, group in groups.items()}
+def locate_all(images: Sequence[wire.ImageName], pins: Pins) -> dict[tuple[str, bytes], Place | None]:
+    paths = defaultdict(list)
+    for image in images:
+        paths[image.collection].append(image.path)
+    return {
+        (name, path): place
+        for name, listed in paths.items()
+        for path, place in zip(listed, pins[name].snapshot.locate(listed), strict=True)
+    }
 
 
 def _extracted_rows(features: wire.Features, pins: Pins) -> dict[str, tuple[str, bytes]]:
@@ -58,7 +84,9 @@ def _extracted_rows(features: wire.Features, pins: Pins) -> dict[str, tuple[str,
         if place := snapshot.locate([features.words_of.path])[0]:
             groups = snapshot.manifest.searchable.groups
             rows |= {
-                g: row for g, row in rows_at(snapshot, place).items() if isinstance(groups[g].kind, Words)
+                g: row
+                for g, row in RowReader().rows_at(snapshot, place).items()
+                if isinstance(groups[g].kind, Words)
             }
     return rows
 

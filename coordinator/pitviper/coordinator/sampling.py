@@ -2,16 +2,15 @@
 
 import random
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Sequence
 from itertools import accumulate
 
 from pitviper.coordinator.scopes import Scope
-from pitviper.index.snapshot import Place
 
 
-def draw(scopes: Mapping[str, Scope], seed: int, first: int, end: int) -> list[tuple[str, Place]]:
-    """The images from `first` to `end` of that order."""
-    names, starts = list(scopes), list(accumulate((scope.count for scope in scopes.values()), initial=0))
+def draw(scopes: Sequence[Scope], seed: int, first: int, end: int) -> list[tuple[int, int, int]]:
+    """The images from `first` to `end` of that order: each one's segment, row and number of its scope."""
+    starts = list(accumulate((scope.count for scope in scopes), initial=0))
     chance, drawn = random.Random(seed), []
     # Fisher and Yates's shuffle, stopped early, of a list that exists only where it has changed.
     swapped: dict[int, int] = {}
@@ -20,5 +19,5 @@ def draw(scopes: Mapping[str, Scope], seed: int, first: int, end: int) -> list[t
         number, swapped[pick] = swapped.get(pick, pick), swapped.get(turn, turn)
         if turn >= first:
             home = bisect_right(starts, number) - 1
-            drawn.append((names[home], scopes[names[home]].place(number - starts[home])))
+            drawn.append((*scopes[home].place(number - starts[home]), home))
     return drawn

@@ -5,15 +5,15 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from pitviper.annotations.fields import THUMBNAIL_LOCATION, decode_annotations, merged
 from pitviper.coordinator.cursors import seal
-from pitviper.coordinator.examples import Marked, absence_of, read_examples
+from pitviper.coordinator.examples import Marked, absence_of, locate_all, read_examples
 from pitviper.coordinator.explanations import explain
 from pitviper.coordinator.fanout import Fanout
 from pitviper.coordinator.filters import Filter
 from pitviper.coordinator.generations import Pins
+from pitviper.coordinator.listing import list_images
 from pitviper.coordinator.plans import Leaf, plan
-from pitviper.coordinator.ranking import Hit, Ranking, rank, rank_in_time
+from pitviper.coordinator.ranking import HOME, Ranking, rank, rank_in_time
 from pitviper.coordinator.sampling import draw
 from pitviper.coordinator.schemes import DEFAULT_SCHEME
 from pitviper.coordinator.scopes import Listed, Scope
@@ -23,7 +23,6 @@ from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 DEFAULT_METHOD = wire.Method(weight=1, weighting=DEFAULT_SCHEME, percentage=100)
-_THUMBNAIL_FIELD = THUMBNAIL_LOCATION.encode()
 
 
 class Search:
@@ -39,6 +38,7 @@ class Search:
             for method, (first, *others) in zip(methods, homes, strict=True)
         ]
         self._scopes = self._scopes_in(sorted({name for names in homes for name in names}))
+        self._snapshots = [scope.snapshot for scope in self._scopes.values()]
 
     def run(self, fanout: Fanout) -> wire.SearchResponse:
         request, response = self._request, self._response
@@ -57,12 +57,11 @@ class Search:
         request, kept = self._request, Filter.of(self._request)
         scopes: dict[str, Scope] = {name: self._pins[name].scope(kept) for name in names}
         if request.only:
-            absent = [image for image in request.only if image.collection not in scopes]
+            places = locate_all([image for image in request.only if image.collection in scopes], self._pins)
+            absent = [image for image in request.only if not places.get((image.collection, image.path))]
             for name in names:
-                listed = [image for image in request.only if image.collection == name]
-                places = self._pins[name].snapshot.locate([image.path for image in listed])
-                absent += [image for image, place in zip(listed, places, strict=True) if not place]
-                scopes[name] = Listed(self._pins[name].scope(kept), filter(None, places))
+                listed = (place for (home, _), place in places.items() if place and home == name)
+                scopes[name] = Listed(self._pins[name].scope(kept), listed)
             if len(absent) == len(request.only):
                 raise NotFound(absence_of(absent))
             if absent:
@@ -74,8 +73,8 @@ class Search:
     def _sample(self) -> wire.Cursor | None:
         cursor = self._after or wire.Cursor(seed=random.getrandbits(32))
         end = cursor.drawn + self._request.top
-        places = draw(self._scopes, cursor.seed, cursor.drawn, end)
-        self._list(places, [1.0] * len(places))
+        places = draw(list(self._scopes.values()), cursor.seed, cursor.drawn, end)
+        self._list(list(zip(*places, strict=True)) or [[], [], []], [1.0] * len(places))
         if self._request.explain:
             self._response.explanations.extend(wire.Explanation() for _ in places)
         is_last = end >= sum(scope.count for scope in self._scopes.values())
@@ -90,24 +89,28 @@ class Search:
             )
         if has_words and not planned.by_words:
             notices.append("no image's annotations hold any of these words")
-        if examples and not planned.by_examples and hits:
+        if examples and not planned.by_examples and len(hits):
             notices.append("the examples have nothing to tell images apart by, in these feature groups")
         if not planned.by_examples and has_words and not request.only:
-            hits = [hit for hit in hits if hit[1][TOTAL] > 0]
+            hits = hits[hits[:, TOTAL] > 0]
         if request.HasField("cutoff"):
             # Scores are shown to six places, and one shown as 1.000000 must pass a cutoff of 1.
-            hits = [hit for hit in hits if round(hit[1][TOTAL] / planned.scale, 6) >= request.cutoff]
+            hits = hits[(hits[:, TOTAL] / planned.scale).round(6) >= request.cutoff]
         page = hits[: request.top]
-        places = [(name, Place(hit[SEGMENT], hit[ROW])) for name, hit in page]
-        self._list(places, [hit[TOTAL] / planned.scale for _, hit in page])
-        if request.explain:
-            self._response.explanations.extend(
-                explain(
-                    self._pins[name].snapshot, place, planned.queries[name], hit[FIRST_GROUP:], planned.scale
-                )
-                for (name, hit), (_, place) in zip(page, places, strict=True)
-            )
-        return _cursor_at(page[-1], features) if 0 < len(page) < len(hits) else None
+        self._list(
+            [page[:, column].tolist() for column in (SEGMENT, ROW, HOME)],
+            (page[:, TOTAL] / planned.scale).tolist(),
+        )
+        for hit in page.tolist() if request.explain else ():
+            snapshot = self._snapshots[hit[HOME]]
+            queries, place = planned.queries[snapshot.collection], Place(hit[SEGMENT], hit[ROW])
+            scores = hit[FIRST_GROUP : FIRST_GROUP + len(queries)]
+            self._response.explanations.append(explain(snapshot, place, queries, scores, planned.scale))
+        if not 0 < len(page) < len(hits):
+            return None
+        last = page[-1].tolist()
+        home = self._snapshots[last[HOME]].collection
+        return wire.Cursor(total=last[TOTAL], collection=home, image_id=last[IMAGE_ID], features=features)
 
     def _ranking(self, fanout: Fanout, examples: Sequence[Marked]) -> Ranking:
         request, after = self._request, self._after
@@ -120,21 +123,6 @@ class Search:
             return rank_in_time(planned, plan_for, score, self._started + request.time_limit)
         return Ranking(planned, score(planned), features)
 
-    def _list(self, places: Sequence[tuple[str, Place]], scores: Sequence[float]) -> None:
-        response, snapshots = self._response, {name: scope.snapshot for name, scope in self._scopes.items()}
-        response.collections.extend([name for name, _ in places])
-        response.paths.extend([snapshots[name].path(place) for name, place in places])
-        response.scores.extend(scores)
-        annotations = [snapshots[name].encoded_annotations(place) for name, place in places]
-        if self._request.annotations:
-            response.annotations.extend(annotations)
-        for number, encoded in enumerate(annotations):
-            if _THUMBNAIL_FIELD in encoded and (
-                found := merged(decode_annotations(encoded)).get(THUMBNAIL_LOCATION)
-            ):
-                response.thumbnail_locations[number] = found[0]
-
-
-def _cursor_at(last: Hit, features: int) -> wire.Cursor:
-    collection, hit = last
-    return wire.Cursor(total=hit[TOTAL], collection=collection, image_id=hit[IMAGE_ID], features=features)
+    def _list(self, columns: Sequence[Sequence[int]], scores: Sequence[float]) -> None:
+        list_images(self._response, self._snapshots, columns, with_annotations=self._request.annotations)
+        self._response.scores.extend(scores)

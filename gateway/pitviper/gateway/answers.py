@@ -3,6 +3,8 @@
 from base64 import urlsafe_b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
@@ -15,12 +17,18 @@ from pitviper.gateway.queries import Answer, GroupShare, Result
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 _Key = TypeVar("_Key")
+# Unlike the class's own constructor, this runs no Python for each of a page's results.
+_new_result = partial(tuple.__new__, Result)
 
 
 def answer_of(
     response: wire.SearchResponse, options: SearchOptions, groups_in: Callable[[str], Sequence[FeatureGroup]]
 ) -> Answer:
-    results = list(map(Result, response.collections, response.paths, response.scores))
+    names, absent = list(response.collections), repeat(None)
+    homes = [names[home] for home in response.homes] or repeat(names[0])
+    results = list(
+        map(_new_result, zip(homes, response.paths, response.scores, absent, absent, absent, strict=False))
+    )
     for number, location in response.thumbnail_locations.items():
         results[number] = results[number]._replace(thumbnail_location=location)
     for number, encoded in enumerate(response.annotations):

@@ -1,4 +1,4 @@
-"""Scored lists as `ScoreResponse.hits` lays them out, and the merge that workers and coordinator share."""
+"""Scored lists as `ScoreResponse.hits` lays them out."""
 
 from collections.abc import Sequence
 

@@ -76,19 +76,42 @@ def _sides(rows: NDArray[np.uint8], factors: Floats, rarity: Floats) -> tuple[ND
     positions, values = rarity.shape
     room = positions * min(len(rows), values) + 1
     terms, sides = np.empty(room, np.uint64), np.empty((room, 3))
-    liked, unliked, count = np.zeros(values), np.zeros(values), 0
+    sums, count = np.zeros((values, 2)), 0
+    if len(rows) == 1:
+        liked, unliked = max(factors[0], 0.0), max(-factors[0], 0.0)
+        for position in range(positions):
+            count += _append(
+                terms, sides, count, rarity, position, value_at(rows, 0, position, values), liked, unliked
+            )
+        return terms[:count], sides[:count]
     for position in range(positions):
         for row in range(len(rows)):
-            value = value_at(rows, row, position, values)
-            liked[value] += max(factors[row], 0.0)
-            unliked[value] -= min(factors[row], 0.0)
-        for row in range(len(rows)):
-            value = value_at(rows, row, position, values)
-            terms[count], sides[count, _WORTH] = position * values + value, rarity[position, value]
-            sides[count, _LIKED], sides[count, _UNLIKED] = liked[value], unliked[value]
-            count += (liked[value] + unliked[value]) * rarity[position, value] != 0
-            liked[value] = unliked[value] = 0
+            sums[value_at(rows, row, position, values), np.uint8(factors[row] < 0)] += abs(factors[row])
+        for turn in range(min(len(rows), values)):
+            value = value_at(rows, turn, position, values) if len(rows) < values else turn
+            count += _append(
+                terms, sides, count, rarity, position, value, sums[value, _LIKED], sums[value, _UNLIKED]
+            )
+            sums[value, _LIKED] = sums[value, _UNLIKED] = 0
     return terms[:count], sides[:count]
+
+
+@kernel
+def _append(
+    terms: NDArray[np.uint64],
+    sides: Floats,
+    at: int,
+    rarity: Floats,
+    position: int,
+    value: int,
+    liked: float,
+    unliked: float,
+) -> bool:
+    """Whether to keep it. It is written in any case, because a branch here would be mispredicted."""
+    line, worth = np.uint64(at), rarity[np.uint64(position), np.uint64(value)]
+    terms[line] = position * rarity.shape[1] + value
+    sides[line, _LIKED], sides[line, _UNLIKED], sides[line, _WORTH] = liked, unliked, worth
+    return bool((liked + unliked) * worth != 0)
 
 
 @kernel

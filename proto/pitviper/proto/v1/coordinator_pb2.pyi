@@ -358,6 +358,7 @@ class SearchResponse(_message.Message):
     PATHS_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
+    HOMES_FIELD_NUMBER: _builtins.int
     THUMBNAIL_LOCATIONS_FIELD_NUMBER: _builtins.int
     ANNOTATIONS_FIELD_NUMBER: _builtins.int
     EXPLANATIONS_FIELD_NUMBER: _builtins.int
@@ -371,14 +372,16 @@ class SearchResponse(_message.Message):
 
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
-        """Best first, with one collection and one score for each path. Ties break by collection, then by
-        image id.
-        """
+        """Best first, with one score for each path. Ties break by collection, then by image id."""
 
     @_builtins.property
     def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     @_builtins.property
-    def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those that were searched. If there are several, `homes` has each result's number among them."""
+
+    @_builtins.property
+    def homes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
     def thumbnail_locations(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
         """By the number of the result, for those that have this annotation."""
@@ -400,6 +403,7 @@ class SearchResponse(_message.Message):
         paths: _abc.Iterable[_builtins.bytes] | None = ...,
         scores: _abc.Iterable[_builtins.float] | None = ...,
         collections: _abc.Iterable[_builtins.str] | None = ...,
+        homes: _abc.Iterable[_builtins.int] | None = ...,
         thumbnail_locations: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
         annotations: _abc.Iterable[_builtins.bytes] | None = ...,
         explanations: _abc.Iterable[Global___Explanation] | None = ...,
@@ -408,7 +412,7 @@ class SearchResponse(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "explanations", b"explanations", "generations", b"generations", "notices", b"notices", "paths", b"paths", "scores", b"scores", "thumbnail_locations", b"thumbnail_locations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "explanations", b"explanations", "generations", b"generations", "homes", b"homes", "notices", b"notices", "paths", b"paths", "scores", b"scores", "thumbnail_locations", b"thumbnail_locations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

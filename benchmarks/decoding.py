@@ -49,8 +49,10 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as temporary:
         many, few = Path(temporary) / "many", Path(temporary) / "few"
         few.mkdir()
-        for path in originals[:START_UP_IMAGES]:
-            shutil.copy(path, few)
+        for number, path in enumerate(originals[:START_UP_IMAGES]):
+            # These have metadata too, so that loading its readers counts as start-up.
+            with Image.open(path) as small:
+                small.save(few / f"{number}.jpg", **_metadata())
         shutil.copytree(few, many)
         for kind in KINDS:
             paths = _save(photo, kind, many / "photos")
@@ -79,14 +81,18 @@ def _photo(originals: list[Path]) -> Image.Image:
     return photo
 
 
-def _save(photo: Image.Image, kind: Kind, folder: Path) -> list[Path]:
+def _metadata() -> dict[str, bytes]:
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     exif[ExifTags.Base.Model] = "Camera"
     exif[ExifTags.Base.ImageDescription] = "Scenes from many places"
+    return {"exif": exif.tobytes(), "icc_profile": ADOBE_RGB}
+
+
+def _save(photo: Image.Image, kind: Kind, folder: Path) -> list[Path]:
     folder.mkdir()
     paths = [folder / f"{number}{kind.suffix}" for number in range(kind.count)]
-    photo.copy().save(paths[0], exif=exif.tobytes(), icc_profile=ADOBE_RGB, **kind.options)
+    photo.copy().save(paths[0], **_metadata(), **kind.options)
     content = paths[0].read_bytes()
     for number, path in enumerate(paths):
         # An empty ISO box, which decoders skip, keeps the indexer from taking the files for copies.

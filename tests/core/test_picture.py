@@ -90,6 +90,15 @@ def test_a_jpeg_may_lack_its_last_bytes_but_not_half(mode, options):
         decoded(content[: len(content) // 2])
 
 
+def test_a_large_photo_is_turned_and_converted_as_a_small_one_is():
+    stored = in_space(ORIGINAL, PROPHOTO).resize((2700, 1800)).transpose(Image.Transpose.ROTATE_90)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    content = encoded(stored, "JPEG", exif=exif, icc_profile=PROPHOTO)
+    assert difference(content) < 2
+    assert difference(encoded(decoded(content).image)) < 2
+
+
 def test_a_heic_is_read_from_a_preview_that_is_large_enough():
     original = scene(1, size=(800, 600))
     for preview, expected in ((320, (320, 240)), (160, (800, 600))):

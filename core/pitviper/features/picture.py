@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, partial
 from typing import IO, Any, TypeVar, cast
 
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageChops, ImageCms, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from pitviper.annotations.embedded import exif_of, read_embedded
 from pitviper.annotations.fields import Fields
@@ -19,14 +19,15 @@ from pitviper.errors import UnreadablePicture
 from pitviper.features.formats import DECODERS, SIDE, check_size, reduction
 from pitviper.features.levels import eight_bits, white_level
 from pitviper.features.loading import Pixels, load_pixels, stream_pixels
+from pitviper.features.srgb import flatten, to_srgb
 
 __all__ = ["SIDE", "Picture", "decode"]
 
 STRIP_PIXELS = 16_000_000
 
+_PHOTO_PIXELS = 4_000_000
 _PNG_START = b"\x89PNG"
 _RESAMPLE = Image.Resampling.BILINEAR
-_WHITE, _DARK_GREY = (255, 255, 255), (64, 64, 64)
 _TURNS: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -52,9 +53,10 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 @dataclass(frozen=True)
 class Picture:
-    """What extractors see. `image` is RGB, under 4 * SIDE each way, and may be out of proportion."""
+    """What extractors see."""
 
-    image: Image.Image
+    _squashed: Image.Image
+    _detailed: Callable[[], Image.Image]
     size: tuple[int, int]
     """Of the original, upright."""
     annotations: Fields = field(default_factory=dict)
@@ -62,8 +64,9 @@ class Picture:
     _measures: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
-    def _squashed(self) -> Image.Image:
-        return self.image.resize((SIDE, SIDE), _RESAMPLE)
+    def image(self) -> Image.Image:
+        """RGB, under 4 * SIDE each way, and perhaps out of proportion."""
+        return self._detailed()
 
     @cached_property
     def planes(self) -> NDArray[np.uint8]:
@@ -79,11 +82,12 @@ class Picture:
 
     def thumbnail(self) -> bytes:
         """A JPEG of at most SIDE pixels on its longer side."""
-        small = self.image
         if (longer := max(self.size)) > SIDE:
             # The square already has the right length on one side, which halves the resampling.
             width, height = (max(1, round(SIDE * side / longer)) for side in self.size)
             small = self._squashed.resize((width, height), _RESAMPLE)
+        else:
+            small = self.image
         encoded = io.BytesIO()
         # Pillow would otherwise copy the original's comment.
         small.save(encoded, "JPEG", quality=80, comment=b"")
@@ -94,16 +98,16 @@ def decode(file: IO[bytes]) -> Picture:
     """The first frame of a picture file. Raises UnreadablePicture with the reason."""
     try:
         image, (pixels, (width, height)) = _open(file)
-        small = _shrink(pixels)
-        rgb = _to_srgb(small, image.info.get("icc_profile"))
-        if small.has_transparency_data:
-            rgb = _flatten(rgb, small.getchannel("A"))
-        orientation = _orientation(image)
-        if orientation in _TURNS:
-            rgb = rgb.transpose(_TURNS[orientation])
-        return Picture(
-            rgb, (height, width) if orientation in _SIDEWAYS else (width, height), read_embedded(image)
-        )
+        small, orientation = _shrink(pixels), _orientation(image)
+        as_shown = partial(_as_shown, profile=image.info.get("icc_profile"), orientation=orientation)
+        detailed = cache(partial(as_shown, small))
+        if width * height > _PHOTO_PIXELS:
+            # A camera's profile costs more than the features do, so it is applied to the fewest pixels.
+            squashed = as_shown(small.resize((SIDE, SIDE), _RESAMPLE))
+        else:
+            squashed = detailed().resize((SIDE, SIDE), _RESAMPLE)
+        size = (height, width) if orientation in _SIDEWAYS else (width, height)
+        return Picture(squashed, detailed, size, read_embedded(image))
     except UnreadablePicture:
         raise
     except UnidentifiedImageError:
@@ -128,6 +132,13 @@ def _open(file: IO[bytes]) -> tuple[Image.Image, Pixels]:
     return image, load_pixels(image, file)
 
 
+def _as_shown(image: Image.Image, profile: bytes | None, orientation: object) -> Image.Image:
+    rgb = to_srgb(image, profile)
+    if image.has_transparency_data:
+        rgb = flatten(rgb, image.getchannel("A"))
+    return rgb.transpose(_TURNS[orientation]) if orientation in _TURNS else rgb
+
+
 def _orientation(image: Image.Image) -> object:
     # Pillow's `exif_transpose` turns the full-size image, and fails on damaged metadata.
     with suppress(Exception):
@@ -142,7 +153,7 @@ def _shrink(image: Image.Image) -> Image.Image:
     across, down = reduction(image.size)
     rows = max(1, STRIP_PIXELS // image.width // down) * down
     if rows >= image.height:
-        return convert(image).reduce((across, down))
+        return convert(image) if across == down == 1 else convert(image).reduce((across, down))
     boxes = ((0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows))
     strips = [convert(image.crop(box)).reduce((across, down)) for box in boxes]
     size = strips[0].width, sum(strip.height for strip in strips)
@@ -168,28 +179,3 @@ def _deep_grey_converter(image: Image.Image) -> Callable[[Image.Image], Image.Im
         return Image.fromarray(255 - greys if zero_is_white else greys)
 
     return convert
-
-
-def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    colours = image.convert(image.mode[:-1]) if image.mode in ("LA", "RGBA") else image
-    transform = _srgb_transform(profile, colours.mode) if profile and colours.mode != "LAB" else None
-    if transform is not None:
-        return transform.apply(colours)
-    return colours if colours.mode == "RGB" else colours.convert("RGB")
-
-
-@lru_cache(maxsize=16)
-def _srgb_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    try:
-        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
-    except ImageCms.PyCMSError:
-        # A damaged profile, or one for another colour space: viewers ignore those too.
-        return None
-
-
-def _flatten(rgb: Image.Image, alpha: Image.Image) -> Image.Image:
-    # White artwork would vanish on white. Compression may have darkened a few of its pixels.
-    darkest = reduce(ImageChops.darker, rgb.split())
-    levels = darkest.histogram(mask=alpha.point([0] * 128 + [255] * 128))
-    is_white = 50 * sum(levels[:216]) < sum(levels)
-    return Image.composite(rgb, Image.new("RGB", rgb.size, _DARK_GREY if is_white else _WHITE), alpha)

@@ -44,6 +44,7 @@ def test_invenio_gets_500_results_in_one_read_and_one_to_a_line(store, database)
     request = f"{DOCTYPE}<mrml>{step(url('0.jpg', 'random'), size=500)}</mrml>"
     with gateway(store, database) as client, client.connect() as connection:
         connection.sendall(request.encode())
+        connection.setblocking(True)
         # The kernel may hand over one write in pieces, so the read waits for them.
         lines = connection.recv(1 << 20, socket.MSG_WAITALL).splitlines()
     assert sum(b"calculated-similarity" in line and b"thumbnail-location" in line for line in lines) == 500

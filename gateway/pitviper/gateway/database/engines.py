@@ -11,7 +11,8 @@ from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from pitviper.errors import InvalidRequest
-from pitviper.index.address import DEFAULT_STORE, StoreAddress
+from pitviper.extras import require_extra
+from pitviper.index.address import StoreAddress
 
 WAIT_SECONDS = 10
 _POOL = {"pool_size": 8, "max_overflow": 0, "pool_timeout": WAIT_SECONDS, "pool_use_lifo": True}
@@ -29,15 +30,16 @@ def database_url(store: StoreAddress, stated: str | None) -> URL:
         raise InvalidRequest("--database must be a file, or a URL like postgresql://USER@HOST/NAME") from None
     if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
         raise InvalidRequest("--database must name a file: one in memory would not outlive a restart")
+    if url.drivername in ("postgres", "postgresql"):
+        require_extra("postgres", "--database on PostgreSQL")
+        return url.set(drivername="postgresql+psycopg")
     return url
 
 
 def _default_file(store: StoreAddress) -> Path:
     if store.is_remote:
-        return (
-            DEFAULT_STORE
-            / f".gateway-{xxhash.xxh3_64_hexdigest(os.fsencode(store.location.rstrip('/')))}.sqlite"
-        )
+        digest = xxhash.xxh3_64_hexdigest(os.fsencode(store.location.rstrip("/")))
+        return store.cache / f".gateway-{digest}.sqlite"
     return Path(store.location, ".gateway.sqlite")
 
 

@@ -58,6 +58,8 @@ def read_step(
         "result-size": str(options.top),
         "pv-text": query.text.strip(),
         "pv-keywords": words,
+        # Its marks are those of the first page, and not new judgements.
+        "pv-later-page": "yes" if query.cursor else "",
     }
     marks = [_mark(url, example) for (url, _), example in zip(graded, query.examples, strict=True)]
     return Step(query, options, {name: text for name, text in details.items() if text}, marks)

@@ -13,7 +13,7 @@ from pitviper.gateway.log.writer import LogWriter
 from pitviper.gateway.mrml.export import exported
 from pitviper.index.store import Store
 from tests.support.gateway import ORIGIN, gateway
-from tests.support.mrml import results, step, url
+from tests.support.mrml import errors, results, step, url
 from tests.support.pictures import ODD_NAMES
 from tests.support.processes import run, wait_for
 
@@ -91,6 +91,14 @@ def test_queries_go_on_while_the_log_fails_and_are_written_later(archive, databa
         assert results(client.send(step(), session))
         execute(database, "ALTER TABLE away RENAME TO log")
     assert len(export(database)) == 2
+
+
+def test_a_session_that_cannot_be_read_is_an_error_and_not_a_default(archive, database):
+    with gateway(archive, database) as client:
+        session = client.open_session()
+        execute(database, "DROP TABLE sessions")
+        assert "cannot read the database" in errors(client.send(step(), session))[0]
+        assert results(client.send(step()))
 
 
 def test_queries_go_on_while_another_program_locks_the_database(archive, database):

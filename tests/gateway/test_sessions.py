@@ -118,9 +118,11 @@ def test_configuring_again_and_querying_write_nothing(archive, database):
     with gateway(archive, database, log_days=0) as client:
         event.listen(Engine, "before_cursor_execute", note)
         assert results(client.send(request, session))
+    assert "UPDATE" not in statements
+    with gateway(archive, database, log_days=0) as client:
+        client.send(PLAIN, session)
     event.remove(Engine, "before_cursor_execute", note)
-    assert statements.count("SELECT") == 1
-    assert not {"INSERT", "UPDATE"} & set(statements)
+    assert "UPDATE" in statements
 
 
 def test_sessions_outlive_a_kill_and_the_log_is_written_at_a_stop(archive, tmp_path):

@@ -12,9 +12,9 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, RowMapping, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.gateway.database.connection import Database
@@ -30,7 +30,6 @@ _IDS = range(10**18, 2**63)
 _ID = re.compile("[0-9]{19}")
 _STALE_SECONDS = 60
 _NEW_SETTINGS = encode_settings(Settings())
-_BY_ID = select(sessions).where(sessions.c.id == bindparam("id"))
 _INSERT = insert(sessions)
 
 
@@ -51,6 +50,7 @@ class Sessions:
         self, database: Database, limit: int = MAX_SESSIONS, clock: Callable[[], float] = time.time
     ) -> None:
         self._database, self._limit, self._clock = database, limit, clock
+        self._row_of = database.look_up(sessions)
         self._opened = itertools.count()
         self._lock = threading.Lock()
         self._unwritten_uses: dict[int, float] = {}
@@ -138,12 +138,12 @@ class Sessions:
             with self._database.writing() as connection:
                 connection.execute(used, rows)
 
-    def _row(self, session_id: str) -> RowMapping:
-        if _ID.fullmatch(session_id) and int(session_id) in _IDS:
-            for row in self._database.read(_BY_ID, id=int(session_id)):
-                if self._clock() - row["last_used"] <= IDLE_SECONDS:
-                    return row
-        raise _unknown(session_id)
+    def _row(self, session_id: str) -> dict[str, Any]:
+        is_id = _ID.fullmatch(session_id) and int(session_id) in _IDS
+        row = self._row_of(int(session_id)) if is_id else None
+        if row is None or self._clock() - row["last_used"] > IDLE_SECONDS:
+            raise _unknown(session_id)
+        return row
 
     def _update(self, number: int, **values: object) -> None:
         with self._database.writing() as connection:
@@ -172,7 +172,7 @@ class Sessions:
             connection.execute(delete(sessions).where(sessions.c.id.in_(oldest.limit(number))))
 
 
-def _session(row: RowMapping) -> Session:
+def _session(row: dict[str, Any]) -> Session:
     return Session(str(row["id"]), row["user_name"], row["name"], decode_settings(row["settings"]))
 
 

@@ -2,11 +2,11 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, RowMapping, delete, false, select
+from sqlalchemy import URL, Connection, Executable, RowMapping, Table, bindparam, delete, false, select
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from pitviper.errors import StoreError
@@ -37,12 +37,32 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def read(self, query: Executable, **parameters: Any) -> Sequence[RowMapping]:
+    def look_up(self, table: Table) -> Callable[[int], dict[str, Any] | None]:
+        """A function from an id to its row, for the queries' path.
+
+        It runs SQL that is compiled once on the driver itself, in a fraction of the time that `read` takes.
+        """
+        compiled = select(table).where(table.c.id == bindparam("id")).compile(self._engine)
+        sql, names, failure = str(compiled), table.c.keys(), self._engine.dialect.loaded_dbapi.Error
+
+        def row_of(number: int) -> dict[str, Any] | None:
+            try:
+                with closing(self._engine.raw_connection()) as connection:
+                    cursor = connection.cursor()
+                    cursor.execute(sql, (number,) if compiled.positional else {"id": number})
+                    rows = cursor.fetchall()
+            except (SQLAlchemyError, failure) as error:
+                raise self._unreadable(error) from error
+            return dict(zip(names, rows[0], strict=True)) if rows else None
+
+        return row_of
+
+    def read(self, query: Executable) -> Sequence[RowMapping]:
         try:
             with self._engine.connect() as connection:
-                return connection.execute(query, parameters).mappings().all()
+                return connection.execute(query).mappings().all()
         except SQLAlchemyError as error:
-            raise StoreError(f"cannot read the database {self.name}: {_cause(error)}") from error
+            raise self._unreadable(error) from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -68,6 +88,9 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
         self._last_commit = time.monotonic()
+
+    def _unreadable(self, error: Exception) -> StoreError:
+        return StoreError(f"cannot read the database {self.name}: {_cause(error)}")
 
 
 def _cause(error: Exception) -> str:

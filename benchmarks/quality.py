@@ -3,22 +3,19 @@
 import csv
 import os
 from collections.abc import Iterator, Mapping
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.figure import Figure
 from benchmarks.workspace import Workspace
-from pitviper.coordinator.service import Coordinator
+from pitviper.cli.searching import local_service
 from pitviper.gateway.definitions import MAX_RESULTS, WEIGHTINGS
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query
-from pitviper.gateway.service import SearchService
 from pitviper.index.indexer import index_folder
 from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
-from pitviper.worker.scoring import score
 
 # Every how many images is a query, and the target.
 SETS = {"corel1k": (10, 0.545), "corel5k": (10, 0.120), "emoji": (7, None), "shapes": (7, None)}
@@ -81,7 +78,7 @@ def _paths_in(folder: Path) -> list[bytes]:
 
 class _Trial:
     def __init__(self, store: Store, collection: str) -> None:
-        self._service, self._name = SearchService(Coordinator(store, [partial(score, store)])), collection
+        self._service, self._name = local_service(store), collection
         everything = self._service.search(Query([collection]), SearchOptions(top=MAX_RESULTS)).results
         self._classes = {result.path: result.path.split(b"/")[0] for result in everything}
 

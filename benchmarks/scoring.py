@@ -11,9 +11,8 @@ import numpy as np
 from benchmarks.figure import Figure
 from benchmarks.peers import Peers
 from benchmarks.workspace import LARGE, Workspace
-from pitviper.coordinator.examples import Marked, RowReader
+from pitviper.coordinator.examples import Marked
 from pitviper.coordinator.generations import Generation
-from pitviper.coordinator.placement import divide
 from pitviper.coordinator.plans import Leaf, plan
 from pitviper.coordinator.search import DEFAULT_METHOD
 from pitviper.index.snapshot import Snapshot
@@ -30,7 +29,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     folder = workspace.derived(LARGE)
     store = workspace.indexed(folder)
     snapshot = Snapshot(store, folder.name)
-    generation = Generation(snapshot, partial(divide, workers=1, rows_worth_a_call=1))
+    generation = Generation(snapshot)
     peers, leaf = Peers(snapshot), Leaf(DEFAULT_METHOD, generation.pooled_with())
     for scope, kinds in SCOPES.items():
         for examples in (1, 5, 20):
@@ -41,7 +40,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
                     group for group in planned.queries[folder.name] if group.WhichOneof("kind") in kinds
                 ]
                 request = ScoreRequest(
-                    collection=folder.name, groups=groups, units=generation.scope().runs[0], top=TOP
+                    collection=folder.name, groups=groups, units=generation.scope().units, top=TOP
                 )
                 contenders = {
                     "Pitviper": partial(score, store, request),
@@ -77,6 +76,12 @@ def _random_examples(snapshot: Snapshot, count: int, seed: int) -> list[Marked]:
     """Unrelated images share the fewest terms, which makes the longest queries. Every third is negative."""
     places = snapshot.live_places(np.random.default_rng([count, seed]).choice(LARGE, count, replace=False))
     return [
-        Marked(-1 if number % 3 == 2 else 1, RowReader().rows_at(snapshot, place))
+        Marked(
+            -1 if number % 3 == 2 else 1,
+            {
+                name: (group.version, snapshot.row(name, place))
+                for name, group in snapshot.manifest.searchable.groups.items()
+            },
+        )
         for number, place in enumerate(places)
     ]

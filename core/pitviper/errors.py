@@ -39,3 +39,19 @@ class Outdated(PitviperError):
 
 class Unavailable(PitviperError):
     """A port, process or service that is needed cannot be had."""
+
+
+class Unreachable(Unavailable):
+    """A call to another role was lost, or never got there."""
+
+    def __init__(self, message: str, *, was_sent: bool = False) -> None:
+        super().__init__(message)
+        self.was_sent = was_sent
+
+
+class Overloaded(Unavailable):
+    """There is no room for this request now. It was refused rather than queued."""
+
+
+class Denied(PitviperError):
+    """The credentials are missing or wrong, or do not allow this."""

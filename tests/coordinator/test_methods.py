@@ -115,7 +115,7 @@ def test_no_layout_changes_an_answer(seed, count, relevances, parts, text, folde
         ):
             annotated.commit(split, {path: images[path] for path in paths[first:end]})
         corpus.remove(split, sorted(decoys.keys() - images.keys()))
-        spread, single = service_of(split, data.draw(st.integers(1, 7))), service_of(whole)
+        spread, single = service_of(split, **data.draw(corpus.layouts)), service_of(whole)
         assert ask(spread, marks, top=top, **asked)[:2] == ask(single, marks, top=top, **asked)[:2]
 
 

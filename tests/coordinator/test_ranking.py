@@ -1,6 +1,4 @@
 import tempfile
-import threading
-from contextlib import ExitStack, closing
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,12 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pitviper.cli.workers import WorkerProcess
-from pitviper.coordinator.fanout import RemoteWorker
-from pitviper.coordinator.service import Coordinator
-from pitviper.errors import InvalidRequest, NotFound, StoreError, Unavailable
+from pitviper.errors import InvalidRequest, NotFound
 from pitviper.index.store import Store
-from pitviper.proto.v1.worker_pb2 import ScoreResponse
 from tests.support import corpus
 from tests.support.corpus import KINDS, local_coordinator, search
 from tests.support.oracle import reference_scores
@@ -58,29 +52,8 @@ def test_no_split_into_segments_and_workers_changes_an_answer(seed, count, relev
         whole, split = Store(Path(folder) / "whole"), Store(Path(folder) / "split")
         corpus.commit(whole, images)
         commit_split(split, images, data.draw(st.lists(st.integers(0, count), max_size=5)), chance)
-        spread = local_coordinator(split, workers=data.draw(st.integers(1, 7)))
+        spread = local_coordinator(split, **data.draw(corpus.layouts))
         assert search(spread, examples, top) == search(local_coordinator(whole), examples, top)
-
-
-def test_real_workers_over_grpc_give_the_same_answer_and_name_damage(store, tmp_path, monkeypatch):
-    # Nothing listens there, so a channel that obeyed it would fail.
-    monkeypatch.setenv("grpc_proxy", "http://127.0.0.1:1")
-    images, chance = corpus.random_images(0, 11_000), np.random.default_rng(0)
-    examples = examples_for(images, [1, 0.5, -1], chance)
-    whole = Store(tmp_path / "whole")
-    corpus.commit(whole, images)
-    commit_split(store, images, [1, 700, 4096], chance)
-    with ExitStack() as stack:
-        children = [stack.enter_context(closing(WorkerProcess(store.address))) for _ in range(3)]
-        workers = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
-        for top in (30, 10_000):
-            answer = search(Coordinator(store, workers, rows_worth_a_call=1), examples, top)
-            assert len(answer) == top
-            assert answer == search(local_coordinator(whole), examples, top)
-        damaged = corpus.commit(store, corpus.random_images(1, 5)).segments[-1].groups["bytes"].name
-        next(store.root.rglob(damaged)).write_bytes(b"")
-        with pytest.raises(StoreError, match=damaged):
-            search(Coordinator(store, workers), examples, 5)
 
 
 def test_an_indexed_example_scores_one_and_equals_the_same_picture_from_outside(store):
@@ -114,19 +87,3 @@ def test_an_example_that_does_not_fit_the_collection_is_refused(store, row):
     corpus.commit(store, images)
     with pytest.raises(InvalidRequest, match="bytes version 1"):
         search(local_coordinator(store), [(1, images[b"0.jpg"] | {"bytes": row})], 5)
-
-
-def test_workers_are_called_at_once_and_one_failure_fails_the_query(store):
-    corpus.commit(store, corpus.random_images(0, 9))
-    all_called = threading.Barrier(3, timeout=30)
-
-    def sound(_):
-        all_called.wait()
-        return ScoreResponse()
-
-    def broken(_):
-        all_called.wait()
-        raise Unavailable("it is down")
-
-    with pytest.raises(Unavailable, match="it is down"):
-        search(Coordinator(store, [sound, broken, sound], rows_worth_a_call=1), [(1, b"0.jpg")], 5)

@@ -3,19 +3,17 @@
 import itertools
 import shutil
 import tempfile
-from functools import partial
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from pitviper.coordinator.service import Coordinator
 from pitviper.index.merging import merge_segments
 from pitviper.index.removal import remove_images
 from pitviper.index.store import Store
 from pitviper.proto.v1 import coordinator_pb2 as wire
-from pitviper.worker.scoring import score
+from tests.support.corpus import local_coordinator
 from tests.support.indexing import NAME, assert_sound, images_of, index, sidecar, speckles, unneeded_files
 
 names = st.sampled_from([f"{folder}{number}.bmp" for folder in ("", "a/") for number in range(5)])
@@ -24,7 +22,7 @@ segment_rows = st.integers(1, 8)
 
 
 def answers(store, paths):
-    coordinator = Coordinator(store, [partial(score, store)] * 2, rows_worth_a_call=1)
+    coordinator = local_coordinator(store, workers=2)
     found = []
     for like, unlike in itertools.pairwise(["kept.bmp", *paths]):
         request = wire.SearchRequest(collections=[NAME], top=20, exact=True)

@@ -54,8 +54,8 @@ def commit(store, images, name=NAME, feature="text"):
         return Writer(store, name).commit(Change(builder, origin=corpus.ORIGIN))
 
 
-def service_of(store, workers=1):
-    return SearchService(corpus.local_coordinator(store, workers))
+def service_of(store, **layout):
+    return SearchService(corpus.local_coordinator(store, **layout))
 
 
 def ask(service, marks=(), home=NAME, **stated):

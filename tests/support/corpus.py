@@ -1,24 +1,35 @@
 """Collections of random rows, with small vocabularies so that every kind of list and tie occurs."""
 
 from contextlib import closing
-from functools import partial
 
 import numpy as np
 import xxhash
+from hypothesis import strategies as st
 
+from pitviper.coordinator.cluster import Cluster
+from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
 from pitviper.features.kinds import Blocks, Histogram
 from pitviper.index.catalog import SourceFile
 from pitviper.index.manifest import FeatureSet, Group, Origin
 from pitviper.index.segment import IndexedImage, SegmentBuilder
 from pitviper.index.writer import Change, Writer
+from pitviper.proto.links import LocalLink
 from pitviper.proto.v1 import coordinator_pb2 as wire
-from pitviper.worker.scoring import score
+from pitviper.worker.service import Worker
 
 NAME = "random"
 ORIGIN = Origin(quoted_folder="/nowhere")
 KINDS = {"bytes": Blocks(9, 40), "nibbles": Blocks(13, 10, first_value=1), "shares": Histogram(11)}
 FEATURES = FeatureSet(names=(), groups={name: Group(version="1", kind=kind) for name, kind in KINDS.items()})
+
+layouts = st.fixed_dictionaries(
+    {
+        "workers": st.integers(1, 7),
+        "replicas": st.integers(1, 7),
+        "shard_by": st.sampled_from(["images", "features"]),
+    }
+)
 
 
 def random_rows(chance):
@@ -61,8 +72,11 @@ def remove(store, paths, name=NAME):
     return Writer(store, name).commit(Change(removed=list(paths)))
 
 
-def local_coordinator(store, workers=1):
-    return Coordinator(store, [partial(score, store)] * workers, rows_worth_a_call=1)
+def local_coordinator(store, workers=1, **layout):
+    """With several workers, it has them read the rows of examples too."""
+    links = {f"worker {number}": LocalLink(Worker(store).handlers) for number in range(workers)}
+    cluster = Cluster.of(links, Layout(**{"rows_worth_a_call": 1} | layout))
+    return Coordinator(store, cluster, is_beside_workers=workers == 1)
 
 
 def search(coordinator, examples, top):

@@ -9,16 +9,17 @@ from contextlib import suppress
 
 import click
 
+from pitviper.cli.commands.cluster import coordinator, gateway, status, worker
 from pitviper.cli.commands.collection import check, collections, index, remove
 from pitviper.cli.commands.log import log
 from pitviper.cli.commands.search import search
-from pitviper.cli.commands.serve import serve, worker
+from pitviper.cli.commands.serve import serve
 from pitviper.errors import PitviperError
 from pitviper.printable import printable
 
 
 @click.group(
-    commands=[index, serve, search, collections, remove, check, log, worker],
+    commands=[index, serve, search, collections, remove, check, log, status, gateway, coordinator, worker],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="pitviper", prog_name="pitviper")

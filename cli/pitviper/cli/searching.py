@@ -7,10 +7,10 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from pitviper.cli.results import print_json, print_results
+from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
 from pitviper.gateway.locations import example_at
@@ -21,8 +21,9 @@ from pitviper.index.address import StoreAddress
 from pitviper.index.naming import path_within, relative_path
 from pitviper.index.store import Store
 from pitviper.printable import printable
+from pitviper.proto.links import LocalLink
 from pitviper.proto.v1.coordinator_pb2 import Collection
-from pitviper.worker.scoring import score
+from pitviper.worker.service import Worker
 
 
 class Asked(NamedTuple):
@@ -38,6 +39,10 @@ class Asked(NamedTuple):
     cursor: str | None
 
 
+def local_service(store: Store) -> SearchService:
+    return SearchService(Coordinator(store, Cluster.of({"worker": LocalLink(Worker(store).handlers)})))
+
+
 def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, as_json: bool) -> None:
     asked = Asked(*(stated[field] for field in Asked._fields))
     changes = {option: value for option, value in stated.items() if option not in Asked._fields}
@@ -45,7 +50,7 @@ def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, a
         changes, {option: f"--{option.replace('_', '-')}" for option in changes}
     )
     store = Store(address)
-    service = SearchService(Coordinator(store, [partial(score, store)]))
+    service = local_service(store)
     collections = [service.collection(name) for name in dict.fromkeys([name, *asked.also])]
     with ExitStack() as files:
         images = _Images(collections, service, files)

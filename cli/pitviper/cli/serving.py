@@ -1,44 +1,34 @@
 """`pitviper serve`: a gateway and a coordinator in this process, and workers in child processes."""
 
-import gc
 import logging
 import os
-import shlex
-import shutil
-import signal
-import sys
-from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+import secrets
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
-
-import click
 
 from pitviper.cli.demo import write_demo_pictures
 from pitviper.cli.indexing import indexer_for
+from pitviper.cli.roles.gateway import Gateway, GatewayOptions
+from pitviper.cli.roles.process import Process, ProcessOptions, process_for
 from pitviper.cli.served_folder import index_before_serving, watching
-from pitviper.cli.terminal import counted
+from pitviper.cli.welcome import print_welcome
 from pitviper.cli.workers import WorkerProcess
-from pitviper.coordinator.fanout import RemoteWorker
+from pitviper.coordinator.cluster import Cluster
+from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
+from pitviper.coordinator.warmup import compile_kernels
 from pitviper.errors import PitviperError
-from pitviper.gateway.database.connection import Database
-from pitviper.gateway.database.engines import database_url
-from pitviper.gateway.http import serving_http
-from pitviper.gateway.listening import listen
-from pitviper.gateway.locations import IMAGES, url_prefix
-from pitviper.gateway.mrml.requests import Responder
-from pitviper.gateway.mrml.server import Limits, serving_mrml
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.pictures import Outside, Pictures
 from pitviper.gateway.queries import Example, Indexed, Query
-from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
 from pitviper.index.store import Store
 from pitviper.printable import printable
-from pitviper.proto.transport import LOOPBACK
+from pitviper.proto.discovery import Discovery
+from pitviper.proto.ports import WORKER_PORT
+from pitviper.proto.security import Security
 
 _log = logging.getLogger(__name__)
 
@@ -46,50 +36,56 @@ _log = logging.getLogger(__name__)
 def run_serve(
     address: StoreAddress,
     folder: Path | None,
+    options: ProcessOptions,
+    gateway_options: GatewayOptions,
+    layout: Layout,
     *,
     demo: bool,
     name: str | None,
     workers: int,
-    mrml_port: int,
-    http_port: int,
     rescan: float,
-    allow_url: Sequence[str],
-    allow_folder: Sequence[Path],
-    log_days: int,
-    database: str | None,
     **indexing: Any,
 ) -> None:
     store = Store(address)
-    with ExitStack() as stack:
-        # First, so that a taken port is reported now and not after an hour of indexing.
-        mrml = stack.enter_context(listen(mrml_port, "--mrml-port"))
-        http = stack.enter_context(listen(http_port, "--http-port"))
-        outside = Outside(allow_url, allow_folder)
-        records = Records(stack.enter_context(closing(Database(database_url(address, database)))), log_days)
+    with process_for("serve", options) as process:
+        gateway = Gateway(process, gateway_options, address)
         if demo:
             folder = write_demo_pictures(store)
         indexer = indexer_for(address, folder, name=name, **indexing) if folder else None
         if indexer:
             index_before_serving(indexer)
             name = indexer.collection
-        children = [stack.enter_context(closing(WorkerProcess(address))) for _ in range(workers)]
-        remotes = [stack.enter_context(closing(RemoteWorker(child.address()))) for child in children]
-        service = SearchService(Coordinator(store, remotes), name)
+        coordinator = _start_coordinator(process, options, store, layout, workers)
+        service = SearchService(coordinator, name)
         if name:
             service.collection(name)
         sample = _warm_up(service)
-        origin = f"http://{LOOPBACK}:{http.getsockname()[1]}"
-        stack.enter_context(serving_http(http, service))
-        stack.enter_context(records.kept())
-        responder = Responder(service, Pictures(service, origin, outside), records)
-        stack.enter_context(serving_mrml(mrml, responder, Limits()))
+        gateway.start(coordinator, name)
         if indexer and not demo:
-            stack.enter_context(watching(indexer, rescan))
-        gc.freeze()  # All that is loaded by now stays, and walking it would stall queries.
-        with suppress(KeyboardInterrupt):
-            _print_welcome(service, address, sample, origin, mrml.getsockname()[1], workers)
-            while True:
-                signal.pause()
+            process.stack.enter_context(watching(indexer, rescan))
+        process.run(
+            partial(print_welcome, service, address, sample, gateway, workers), coordinator.why_not_ready
+        )
+
+
+def _start_coordinator(
+    process: Process, options: ProcessOptions, store: Store, layout: Layout, workers: int
+) -> Coordinator:
+    # Without it, any user of this machine could read the index through the workers.
+    security = Security(token=secrets.token_urlsafe(32))
+    logging_arguments = [f"--log-level={options.log_level}", f"--log-format={options.log_format}"]
+    children = [
+        process.stack.enter_context(
+            closing(WorkerProcess(store.address, f"worker-{n}", security.token, logging_arguments))
+        )
+        for n in range(workers)
+    ]
+    compile_kernels(layout)
+    cluster = Cluster(layout)
+    coordinator = process.stack.enter_context(closing(Coordinator(store, cluster, "serve")))
+    cluster.follow(Discovery([child.address() for child in children], WORKER_PORT), security)
+    coordinator.follow_store()
+    return coordinator
 
 
 def _warm_up(service: SearchService) -> Indexed | None:
@@ -107,42 +103,3 @@ def _warm_up(service: SearchService) -> Indexed | None:
         except PitviperError as error:
             _log.warning("collection %r cannot be searched: %s", collection.name, error)
     return samples[0] if samples else None
-
-
-def _print_welcome(
-    service: SearchService,
-    address: StoreAddress,
-    sample: Indexed | None,
-    origin: str,
-    mrml_port: int,
-    workers: int,
-) -> None:
-    listed = ", ".join(f"{c.name} ({counted(c.images, 'image')})" for c in service.collections())
-    lines = [
-        f"\nPitviper is serving {listed or 'no collections yet'} with {counted(workers, 'worker')}.",
-        f"  MRML  {LOOPBACK}:{mrml_port}",
-        f"  HTTP  {origin}",
-        "\nNext, in another terminal:",
-    ]
-    if sample:
-        lines.append(_command(address, "search", sample.collection, "--like", os.fsdecode(sample.path)))
-    lines.append(_command(address, "index", "FOLDER"))
-    if sample:
-        lines.append(
-            f"That example is at {url_prefix(origin, IMAGES, sample.collection)}{quote(sample.path)}"
-        )
-    print(*lines, "\nPress Ctrl-C to stop.", sep="\n", flush=True)
-
-
-def _command(address: StoreAddress, *arguments: str) -> str:
-    """As the user can paste it into a shell that has none of this one's settings."""
-    program = [os.path.abspath(sys.argv[0])]
-    if shutil.which("pitviper") == program[0]:
-        program = ["pitviper"]
-    elif program[0].endswith(".py"):
-        program = [sys.executable, "-m", "pitviper.cli"]
-    is_default = (
-        click.get_current_context().get_parameter_source("store") is click.core.ParameterSource.DEFAULT
-    )
-    store = [] if is_default else ["--store", address.absolute]
-    return "  " + printable(shlex.join([*program, *arguments, *store]))

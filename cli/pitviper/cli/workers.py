@@ -1,16 +1,20 @@
 """The worker processes of `pitviper serve`."""
 
+from collections.abc import Sequence
+
 from pitviper.cli.children import Child
 from pitviper.errors import Unavailable
 from pitviper.index.address import StoreAddress
-from pitviper.proto.transport import LOOPBACK
+from pitviper.proto.ports import LOOPBACK
 
 
 class WorkerProcess:
-    def __init__(self, store: StoreAddress) -> None:
+    def __init__(self, store: StoreAddress, name: str, token: str, arguments: Sequence[str] = ()) -> None:
         """Starts it without waiting, so that several can start at once."""
-        self._arguments = ["worker", *store.arguments]
-        self._child = Child([*self._arguments, "--port=0"], is_read=True)
+        self._name = name
+        self._arguments = ["worker", "--for-server", f"--worker-name={name}", *store.arguments, *arguments]
+        # Other users can read a command line, but not an environment.
+        self._child = Child([*self._arguments, "--port=0"], {"PITVIPER_CLUSTER_TOKEN": token}, is_read=True)
         self.close = self._child.close
 
     def address(self) -> str:
@@ -19,5 +23,5 @@ class WorkerProcess:
         assert process.stdout
         if not (line := process.stdout.readline()):
             raise Unavailable(f"a worker failed to start, with exit status {process.wait()}")
-        self._child.keep_running(f"the worker on port {int(line)}", [*self._arguments, f"--port={int(line)}"])
+        self._child.keep_running(self._name, [*self._arguments, f"--port={int(line)}"], even_if_done=True)
         return f"{LOOPBACK}:{int(line)}"

@@ -6,12 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pitviper.coordinator.generations import Pins
+from pitviper.coordinator.stored_rows import Image, RowReader, Rows
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.features.kinds import Words
-from pitviper.index.arrays import Arrays
-from pitviper.index.group_file import read_row
-from pitviper.index.manifest import Group
-from pitviper.index.snapshot import Place, Snapshot
+from pitviper.index.snapshot import Place
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 _NAMED = 3
@@ -23,45 +21,29 @@ class Marked(NamedTuple):
     """For each group, its version and the row."""
 
 
-class RowReader:
-    """It opens a segment's files once, as opening costs more than reading a row."""
-
-    def __init__(self) -> None:
-        self._opened: dict[tuple[Snapshot, int], list[tuple[str, Group, Arrays]]] = {}
-
-    def rows_at(self, snapshot: Snapshot, place: Place) -> dict[str, tuple[str, bytes]]:
-        if (key := (snapshot, place.segment)) not in self._opened:
-            files = snapshot.manifest.segments[place.segment].groups
-            self._opened[key] = [
-                (name, group, snapshot.store.read_arrays(snapshot.collection, files[name]))
-                for name, group in snapshot.manifest.searchable.groups.items()
-            ]
-        return {name: (g.version, read_row(g.kind, file, place.row)) for name, g, file in self._opened[key]}
-
-
 def read_examples(
-    examples: Sequence[wire.Example], pins: Pins, *, has_words: bool
+    examples: Sequence[wire.Example], pins: Pins, read_rows: RowReader, *, has_words: bool
 ) -> tuple[list[Marked], list[str]]:
     """The examples, and notices. Raises NotFound only if nothing is left to search by."""
-    marked, departed, unknown, reader = [], [], [], RowReader()
-    places = locate_all([example.indexed for example in examples if example.HasField("indexed")], pins)
-    for example in examples:
+    found: list[tuple[wire.Example, Image | None]] = []
+    departed, unknown = [], []
+    names = [e.indexed if e.HasField("indexed") else e.extracted.words_of for e in examples]
+    places = locate_all([name for name in names if name.collection], pins)
+    for example, name in zip(examples, names, strict=True):
         if not 0 < abs(example.relevance) <= 1:
             raise InvalidRequest(f"a relevance must be from -1 to 1, and not {example.relevance}")
-        if not example.HasField("indexed"):
-            marked.append(Marked(example.relevance, _extracted_rows(example.extracted, pins)))
-            continue
-        name = example.indexed
-        home = pins[name.collection]
-        if place := places[name.collection, name.path]:
-            marked.append(Marked(example.relevance, reader.rows_at(home.snapshot, place)))
-        elif former := home.history.find(name.path):
-            marked.append(Marked(example.relevance, reader.rows_at(*former)))
+        place = places.get((name.collection, name.path))
+        if place or not example.HasField("indexed"):
+            found.append((example, (pins[name.collection].snapshot, place) if place else None))
+        elif former := pins[name.collection].history.find(name.path):
+            found.append((example, former))
             departed.append(name)
         else:
             unknown.append(name)
-    if unknown and not marked and not has_words:
+    if unknown and not found and not has_words:
         raise NotFound(absence_of(unknown))
+    stored = iter(read_rows([image for _, image in found if image]))
+    marked = [_marked(example, image, next(stored) if image else {}) for example, image in found]
     notices = [f"{absence_of(departed)} any more, and counted as last indexed"] if departed else []
     return marked, notices + ([f"{absence_of(unknown)}, and did not count"] if unknown else [])
 
@@ -77,18 +59,12 @@ def locate_all(images: Sequence[wire.ImageName], pins: Pins) -> dict[tuple[str, 
     }
 
 
-def _extracted_rows(features: wire.Features, pins: Pins) -> dict[str, tuple[str, bytes]]:
-    rows = {group: (row.version, row.content) for group, row in features.groups.items()}
-    if features.HasField("words_of"):
-        snapshot = pins[features.words_of.collection].snapshot
-        if place := snapshot.locate([features.words_of.path])[0]:
-            groups = snapshot.manifest.searchable.groups
-            rows |= {
-                g: row
-                for g, row in RowReader().rows_at(snapshot, place).items()
-                if isinstance(groups[g].kind, Words)
-            }
-    return rows
+def _marked(example: wire.Example, image: Image | None, stored: Rows) -> Marked:
+    rows = {group: (row.version, row.content) for group, row in example.extracted.groups.items()}
+    for name, group in image[0].manifest.searchable.groups.items() if image else ():
+        if example.HasField("indexed") or isinstance(group.kind, Words):
+            rows[name] = group.version, stored[name]
+    return Marked(example.relevance, rows)
 
 
 def absence_of(images: Sequence[wire.ImageName]) -> str:

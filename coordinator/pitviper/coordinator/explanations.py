@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pitviper.coordinator.stored_rows import Rows
 from pitviper.features.kinds import WORD, Blocks, Kind, Words
-from pitviper.index.snapshot import Place, Snapshot
+from pitviper.index.snapshot import Snapshot
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.proto.v1.worker_pb2 import GroupQuery
 
@@ -14,13 +15,13 @@ _Matches = tuple[NDArray[np.uint64], NDArray[np.int64]]
 
 
 def explain(
-    snapshot: Snapshot, place: Place, queries: Sequence[GroupQuery], scores: Sequence[int], scale: float
+    snapshot: Snapshot, rows: Rows, queries: Sequence[GroupQuery], scores: Sequence[int], scale: float
 ) -> wire.Explanation:
     """`scores` are the worker's, one for each query. A group's voices are listed as one."""
     shares: dict[str, wire.GroupShare] = {}
     for query, score in zip(queries, scores, strict=True):
         kind = snapshot.manifest.searchable.groups[query.name].kind
-        terms, gains = _matches(kind, snapshot.row(query.name, place), query)
+        terms, gains = _matches(kind, rows[query.name], query)
         # They differ by the row's length, in the schemes that divide by it.
         to_score = score / total if (total := gains.sum()) else float(not query.HasField("length"))
         share = shares.setdefault(query.name, wire.GroupShare(group=query.name))

@@ -1,63 +1,78 @@
-"""Send a query's requests to the workers at once. One failure fails the query: no answer is partial."""
+"""A scoring request over whole segments, answered by the workers as one worker would have answered it.
 
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
+Sharded by images, each worker returns its best hits, and the best of those are the best of all.
+Sharded by features, no worker knows a total, so each returns its groups' scores for every row.
+"""
 
-import grpc
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
-from pitviper.proto.transport import error_of, open_channel
-from pitviper.proto.v1.worker_pb2 import ScoreRequest, ScoreResponse
-from pitviper.proto.v1.worker_pb2_grpc import WorkerStub
+import numpy as np
 
-DEADLINE_SECONDS = 60
-_CALLS_PER_WORKER = 16
+from pitviper.coordinator.cluster import Cluster
+from pitviper.coordinator.columns import Columns
+from pitviper.coordinator.dispatch import Dispatch, Task, Work
+from pitviper.coordinator.division import Piece
+from pitviper.coordinator.pace import Pace
+from pitviper.index.snapshot import Snapshot
+from pitviper.proto.hits import IMAGE_ID, Hits, decode_hits, merge
+from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, Unit
+from pitviper.telemetry.metrics import Stage
 
-Worker = Callable[[ScoreRequest], ScoreResponse]
-
-
-class RemoteWorker:
-    def __init__(self, address: str) -> None:
-        self._address = address
-        self._channel = open_channel(address)
-        self._stub = WorkerStub(self._channel)
-
-    def __call__(self, request: ScoreRequest) -> ScoreResponse:
-        try:
-            # Waiting for the connection carries a query across a worker's restart.
-            return self._stub.Score(request, timeout=DEADLINE_SECONDS, wait_for_ready=True)
-        except grpc.RpcError as failure:
-            raise error_of(failure, f"the worker at {self._address}") from failure
-
-    def close(self) -> None:
-        self._channel.close()
+# What one photograph brings to a query, and what a group costs however few its terms are.
+_USUAL_TERMS, _TERMS_PER_GROUP = 1500, 50
+# A candidate is scored from its own row, which costs as much as this many rows of a range.
+_ROWS_PER_CANDIDATE = 100
 
 
 class Fanout:
-    def __init__(self, workers: Sequence[Worker]) -> None:
-        self.workers = workers
-        self._threads = ThreadPoolExecutor(_CALLS_PER_WORKER * len(workers), "fanout")
-        self._calls_in_flight = [0] * len(workers)
-        self._lock = threading.Lock()
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster, self._pace = cluster, Pace()
 
-    def score(self, requests: Sequence[ScoreRequest]) -> list[ScoreResponse]:
-        """The least busy workers are chosen, and none gets two requests while another has none."""
-        if not requests:
-            return []
-        with self._lock:
-            by_load = sorted(range(len(self.workers)), key=self._calls_in_flight.__getitem__)
-            chosen = list(islice(cycle(sorted(by_load[: len(requests)])), len(requests)))
-            for worker in chosen:
-                self._calls_in_flight[worker] += 1
-        own, *others = zip(chosen, requests, strict=True)
-        pending = [self._threads.submit(self._call, *call) for call in others]
-        # This thread makes one call itself, which spares a small query two thread switches.
-        return [self._call(*own), *(future.result() for future in pending)]
+    def best(self, request: ScoreRequest, snapshot: Snapshot) -> Hits:
+        if self.cluster.layout.shard_by == "features" or not request.groups or not request.units:
+            return self._best_by_columns(request, snapshot)
+        weight = self._weight(request.groups)
+        tasks = [self._task(unit, "", weight) for unit in request.units]
+        replies = self.run(Work(request.collection, tasks, "Score", partial(_request_for_hits, request)))
+        with Stage("merge"):
+            lists = [decode_hits(reply.hits, len(request.groups)) for _, reply in replies]
+            if len(lists) == 1:
+                return lists[0]
+            hits = merge(lists, request.top * len(lists))
+            # Two workers may both have answered for a piece.
+            _, firsts = np.unique(hits[:, IMAGE_ID], return_index=True)
+            return hits[np.sort(firsts)[: request.top]]
 
-    def _call(self, worker: int, request: ScoreRequest) -> ScoreResponse:
-        try:
-            return self.workers[worker](request)
-        finally:
-            with self._lock:
-                self._calls_in_flight[worker] -= 1
+    def run(self, work: Work) -> list[tuple[Sequence[Piece], Any]]:
+        with Stage("workers"):
+            return Dispatch(self.cluster, self._pace, work).run()
+
+    def _best_by_columns(self, request: ScoreRequest, snapshot: Snapshot) -> Hits:
+        names = {group.name for group in request.groups}
+        weights = {name: self._weight([g for g in request.groups if g.name == name]) for name in names}
+        columns = Columns(request)
+        tasks = [self._task(request.units[number], name, weights[name]) for number, name in columns.parts]
+        replies = self.run(Work(request.collection, tasks, "Score", columns.request_for))
+        with Stage("merge"):
+            return columns.best(replies, snapshot)
+
+    def _weight(self, groups: Sequence[GroupQuery]) -> float:
+        """The cost of one row."""
+        terms = sum(_TERMS_PER_GROUP + len(group.terms) // 8 for group in groups)
+        return terms / _USUAL_TERMS / self.cluster.layout.rows_worth_a_call
+
+    def _task(self, unit: Unit, group: str, weight: float) -> Task:
+        shard, is_range = self.cluster.key_of(unit.catalog.name, group), not unit.HasField("candidates")
+        rows = unit.end_row - unit.first_row if is_range else len(unit.candidates) // 2 * _ROWS_PER_CANDIDATE
+        return Task(shard, unit.first_row, unit.end_row, rows * weight, is_range)
+
+
+def _request_for_hits(whole: ScoreRequest, pieces: Sequence[Piece]) -> ScoreRequest:
+    after = whole.after if whole.HasField("after") else None
+    request = ScoreRequest(collection=whole.collection, groups=whole.groups, top=whole.top, after=after)
+    for number, first, end in pieces:
+        request.units.append(whole.units[number])
+        request.units[-1].first_row, request.units[-1].end_row = first, end
+    return request

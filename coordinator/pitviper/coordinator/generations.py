@@ -8,21 +8,23 @@ from typing import TypeVar
 
 from cachetools import LRUCache, TTLCache
 
+from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.filters import Filter
 from pitviper.coordinator.pools import PooledGroup, pool
-from pitviper.coordinator.scopes import Filtered, Placement
+from pitviper.coordinator.scopes import Filtered
 from pitviper.errors import Expired, NotFound, StoreError
+from pitviper.features.kinds import Words
 from pitviper.index.history import History
-from pitviper.index.manifest import read_manifest
+from pitviper.index.manifest import Manifest, read_manifest
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 
 RECHECK_SECONDS = 1.0
 
+_MOST_RESTARTS = 3
 _KEPT_FILTERS = 16
 _KEPT_POOLS = 4
 _KEPT_FOR_CURSORS, _CURSOR_SECONDS = 8, 60
-_SWEEP_SECONDS = 30
 _NO_FILTER = Filter()
 
 _Key = TypeVar("_Key")
@@ -32,8 +34,8 @@ _Value = TypeVar("_Value")
 class Generation:
     """Racing threads only repeat each other's work."""
 
-    def __init__(self, snapshot: Snapshot, placement: Placement) -> None:
-        self.snapshot, self.manifest, self._placement = snapshot, snapshot.manifest, placement
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.manifest = snapshot, snapshot.manifest
         self._scopes: LRUCache[Filter, Filtered] = LRUCache(_KEPT_FILTERS)
         self._pools: LRUCache[tuple[str, ...], list[PooledGroup]] = LRUCache(_KEPT_POOLS)
         self._lock = threading.Lock()
@@ -42,10 +44,20 @@ class Generation:
     def history(self) -> History:
         return History(self.snapshot)
 
+    def prepare(self) -> None:
+        """Reads now all that a query would read from the store."""
+        self.scope()
+        self.pooled_with()
+        self.snapshot.open()
+        for name, group in self.manifest.searchable.groups.items():
+            # Filters by keyword read these here.
+            for segment in self.manifest.segments if isinstance(group.kind, Words) else ():
+                self.snapshot.store.read_arrays(self.snapshot.collection, segment.groups[name])
+
     def scope(self, kept: Filter = _NO_FILTER) -> Filtered:
         if kept == _NO_FILTER:
             return self._whole
-        return self._cached(self._scopes, kept, lambda: Filtered(self.snapshot, self._placement, kept))
+        return self._cached(self._scopes, kept, lambda: Filtered(self.snapshot, kept))
 
     def pooled_with(self, others: Sequence["Generation"] = ()) -> list[PooledGroup]:
         if not others:
@@ -56,7 +68,7 @@ class Generation:
 
     @cached_property
     def _whole(self) -> Filtered:
-        return Filtered(self.snapshot, self._placement, _NO_FILTER)
+        return Filtered(self.snapshot, _NO_FILTER)
 
     @cached_property
     def _alone(self) -> list[PooledGroup]:
@@ -73,28 +85,55 @@ class Generation:
 
 
 class Generations:
-    def __init__(self, store: Store, placement: Placement) -> None:
-        self._store, self._placement = store, placement
+    def __init__(self, store: Store, cluster: Cluster) -> None:
+        self._store, self._cluster = store, cluster
+        self.is_followed = False
+        """Whether another thread looks for commits. Otherwise queries do, at most every RECHECK_SECONDS."""
+        self._names: list[str] | None = None
         self._current: dict[str, tuple[Generation, float]] = {}
         self._older: TTLCache[tuple[str, int], Generation] = TTLCache(_KEPT_FOR_CURSORS, _CURSOR_SECONDS)
-        self._swept, self._lock = time.monotonic(), threading.Lock()
+        self._lock = threading.Lock()
 
     def current(self, collection: str) -> Generation:
-        """At most RECHECK_SECONDS behind the store."""
-        now = time.monotonic()
         generation, checked = self._current.get(collection, (None, 0.0))
-        if generation and now - checked < RECHECK_SECONDS:
+        if generation and (self.is_followed or time.monotonic() - checked < RECHECK_SECONDS):
             return generation
-        if now - self._swept > _SWEEP_SECONDS:
-            self.names()
+        return self.adopt(self.load(collection, generation))
+
+    def in_hand(self, collection: str) -> Generation | None:
+        return self._current.get(collection, (None,))[0]
+
+    def manifests(self) -> dict[str, Manifest]:
+        return {name: generation.manifest for name, (generation, _) in self._current.copy().items()}
+
+    def load(self, collection: str, known: Generation | None) -> Generation:
+        """The store's latest, which may be the known one."""
         try:
             manifest = read_manifest(self._store, collection)
         except NotFound:
-            self._forget([collection])
+            self.forget([collection])
             raise
-        if not generation or generation.manifest != manifest:
-            generation = Generation(Snapshot(self._store, collection, manifest), self._placement)
-        self._current[collection] = generation, now
+        return (
+            known
+            if known and known.manifest == manifest
+            else Generation(Snapshot(self._store, collection, manifest))
+        )
+
+    def is_on_record(self, generation: Generation) -> bool:
+        return bool(self._store.read_manifest(generation.snapshot.collection, generation.manifest.generation))
+
+    def adopt(self, generation: Generation) -> Generation:
+        """Unless another thread has adopted a later one."""
+        collection, manifest = generation.snapshot.collection, generation.manifest
+        with self._lock:
+            known = self.in_hand(collection)
+            if (
+                not known
+                or known.manifest.committed_at <= manifest.committed_at
+                or known.manifest.generation < manifest.generation
+            ):
+                self._cluster.want(collection, [manifest])
+                self._current[collection] = generation, time.monotonic()
         return generation
 
     def numbered(self, collection: str, number: int) -> Generation:
@@ -110,38 +149,44 @@ class Generations:
                 raise Expired(
                     f"the cursor has expired, as collection {collection!r} has changed: search again"
                 ) from error
-            older = Generation(Snapshot(self._store, collection, manifest), self._placement)
+            older = Generation(Snapshot(self._store, collection, manifest))
             with self._lock:
                 self._older[collection, number] = older
         return older
 
     def names(self) -> list[str]:
+        return self._names if self.is_followed and self._names is not None else self.list_store()
+
+    def list_store(self) -> list[str]:
         """The store's collections. Those that have been removed are let go."""
-        names, self._swept = self._store.collections(), time.monotonic()
-        self._forget(self._current.keys() - names)
-        return names
+        known = set(self._current)
+        self._names = self._store.collections()
+        self.forget(known.difference(self._names))
+        return self._names
 
     def read(self, work: Callable[["Pins"], _Value], numbers: Mapping[str, int]) -> _Value:
-        """A generation's files may be collected while it is read. Then the work starts again, once."""
-        pins = Pins(self, numbers)
-        try:
-            return work(pins)
-        except StoreError:
-            stale = [
-                n
-                for n, pinned in pins.items()
-                if self._store.latest_generation(n) != pinned.manifest.generation
-            ]
-            if not stale:
-                raise
-            self._forget(stale)
+        """A generation's files may be collected while it is read. The work then starts again."""
+        for _ in range(_MOST_RESTARTS):
+            pins = Pins(self, numbers)
+            try:
+                return work(pins)
+            except StoreError:
+                stale = [
+                    n
+                    for n, pinned in pins.items()
+                    if self._store.latest_generation(n) != pinned.manifest.generation
+                ]
+                if not stale:
+                    raise
+                self.forget(stale)
         return work(Pins(self, numbers))
 
-    def _forget(self, collections: Iterable[str]) -> None:
+    def forget(self, collections: Iterable[str]) -> None:
         with self._lock:
             self._older.expire()
             for collection in collections:
                 self._current.pop(collection, None)
+                self._cluster.want(collection, [])
                 for key in [key for key in self._older if key[0] == collection]:
                     self._older.pop(key, None)
 

@@ -10,7 +10,7 @@ from pitviper.coordinator.fanout import Fanout
 from pitviper.coordinator.plans import Plan
 from pitviper.coordinator.scopes import Scope
 from pitviper.coordinator.weighers.weighed import MIN_FEATURES
-from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, TOTAL, Hits, decode_hits
+from pitviper.proto.hits import IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
 from pitviper.proto.v1.worker_pb2 import Rank, ScoreRequest
 
@@ -32,30 +32,20 @@ class Ranking(NamedTuple):
 
 def rank(fanout: Fanout, plan: Plan, scopes: Mapping[str, Scope], top: int, after: Cursor | None) -> Hits:
     """The scopes come in the order of their names."""
-    calls = [
-        (
-            home,
-            ScoreRequest(
-                collection=name, groups=plan.queries[name], units=run, top=top, after=_after(after, name)
-            ),
+    lists = []
+    for name, scope in scopes.items():
+        request = ScoreRequest(
+            collection=name, groups=plan.queries[name], units=scope.units, top=top, after=_after(after, name)
         )
-        for home, (name, scope) in enumerate(scopes.items())
-        for run in scope.runs
-    ]
-    responses = fanout.score([request for _, request in calls])
-    lists = [
-        decode_hits(r.hits, len(request.groups)) for (_, request), r in zip(calls, responses, strict=True)
-    ]
-    width = max((hits.shape[1] for hits in lists), default=FIRST_GROUP)
+        lists.append(fanout.best(request, scope.snapshot))
+    width = max(hits.shape[1] for hits in lists)
     merged, first = np.zeros((sum(map(len, lists)), width + 1), np.int64), 0
-    for (home, _), hits in zip(calls, lists, strict=True):
+    for home, hits in enumerate(lists):
         part, first = merged[first : first + len(hits)], first + len(hits)
         part[:, : hits.shape[1]], part[:, HOME] = hits, home
-    return (
-        merged
-        if len(lists) < 2
-        else merged[np.lexsort((merged[:, IMAGE_ID], merged[:, HOME], -merged[:, TOTAL]))[:top]]
-    )
+    if len(lists) == 1:
+        return merged
+    return merged[np.lexsort((merged[:, IMAGE_ID], merged[:, HOME], -merged[:, TOTAL]))[:top]]
 
 
 def rank_in_time(

@@ -17,16 +17,21 @@ from pitviper.coordinator.ranking import HOME, Ranking, rank, rank_in_time
 from pitviper.coordinator.sampling import draw
 from pitviper.coordinator.schemes import DEFAULT_SCHEME
 from pitviper.coordinator.scopes import Listed, Scope
+from pitviper.coordinator.stored_rows import RowReader
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.index.snapshot import Place
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL
 from pitviper.proto.v1 import coordinator_pb2 as wire
+from pitviper.telemetry.metrics import Stage
 
 DEFAULT_METHOD = wire.Method(weight=1, weighting=DEFAULT_SCHEME, percentage=100)
 
 
 class Search:
-    def __init__(self, request: wire.SearchRequest, after: wire.Cursor | None, pins: Pins) -> None:
+    def __init__(
+        self, request: wire.SearchRequest, after: wire.Cursor | None, pins: Pins, read_rows: RowReader
+    ) -> None:
+        self._read_rows = read_rows
         self._started, self._request, self._after, self._pins = time.monotonic(), request, after, pins
         self._response = wire.SearchResponse()
         methods = request.methods or [DEFAULT_METHOD]
@@ -43,7 +48,10 @@ class Search:
     def run(self, fanout: Fanout) -> wire.SearchResponse:
         request, response = self._request, self._response
         has_words = any(words.typed for words in request.words)
-        examples, notices = read_examples(request.examples, self._pins, has_words=has_words)
+        with Stage("examples"):
+            examples, notices = read_examples(
+                request.examples, self._pins, self._read_rows, has_words=has_words
+            )
         response.notices.extend(notices)
         cursor = self._rank(fanout, examples, has_words) if examples or has_words else self._sample()
         for name, pinned in self._pins.items():
@@ -101,11 +109,12 @@ class Search:
             [page[:, column].tolist() for column in (SEGMENT, ROW, HOME)],
             (page[:, TOTAL] / planned.scale).tolist(),
         )
-        for hit in page.tolist() if request.explain else ():
-            snapshot = self._snapshots[hit[HOME]]
-            queries, place = planned.queries[snapshot.collection], Place(hit[SEGMENT], hit[ROW])
+        explained = page.tolist() if request.explain else []
+        images = [(self._snapshots[hit[HOME]], Place(hit[SEGMENT], hit[ROW])) for hit in explained]
+        for hit, (snapshot, _), rows in zip(explained, images, self._read_rows(images), strict=True):
+            queries = planned.queries[snapshot.collection]
             scores = hit[FIRST_GROUP : FIRST_GROUP + len(queries)]
-            self._response.explanations.append(explain(snapshot, place, queries, scores, planned.scale))
+            self._response.explanations.append(explain(snapshot, rows, queries, scores, planned.scale))
         if not 0 < len(page) < len(hits):
             return None
         last = page[-1].tolist()
@@ -118,7 +127,8 @@ class Search:
         # One more than is asked for tells whether there is another page.
         score = partial(rank, fanout, scopes=self._scopes, top=request.top + 1, after=after)
         features = after.features if after else 0
-        planned = plan_for(features)
+        with Stage("weigh"):
+            planned = plan_for(features)
         if request.time_limit and not after:
             return rank_in_time(planned, plan_for, score, self._started + request.time_limit)
         return Ranking(planned, score(planned), features)

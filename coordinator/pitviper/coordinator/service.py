@@ -1,17 +1,21 @@
 """The calls of `coordinator.proto`."""
 
 import logging
-from collections.abc import Sequence
 from functools import partial
 
+from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.cursors import unseal
 from pitviper.coordinator.examples import absence_of
-from pitviper.coordinator.fanout import Fanout, Worker
+from pitviper.coordinator.fanout import Fanout
+from pitviper.coordinator.following import Follower
 from pitviper.coordinator.generations import Generations, Pins
-from pitviper.coordinator.placement import ROWS_WORTH_A_CALL, divide
 from pitviper.coordinator.search import Search
+from pitviper.coordinator.status import status_of
+from pitviper.coordinator.stored_rows import RowsFromWorkers, read_mapped
 from pitviper.errors import NotFound, PitviperError
 from pitviper.index.store import Store
+from pitviper.proto.links import Handlers
+from pitviper.proto.transport import contract_of
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 _log = logging.getLogger(__name__)
@@ -19,16 +23,49 @@ _log = logging.getLogger(__name__)
 
 class Coordinator:
     def __init__(
-        self, store: Store, workers: Sequence[Worker], rows_worth_a_call: int = ROWS_WORTH_A_CALL
+        self, store: Store, cluster: Cluster, name: str = "coordinator", *, is_beside_workers: bool = True
     ) -> None:
-        self._fanout = Fanout(workers)
-        placement = partial(divide, workers=len(workers), rows_worth_a_call=rows_worth_a_call)
-        self._generations = Generations(store, placement)
+        self._cluster, self._name, self._fanout = cluster, name, Fanout(cluster)
+        self._generations = Generations(store, cluster)
+        self._read_rows = read_mapped if is_beside_workers else RowsFromWorkers(self._fanout)
+        self._follower: Follower | None = None
+        self.handlers: Handlers = {
+            "Search": self.search,
+            "ListCollections": self.list_collections,
+            "GetThumbnail": self.get_thumbnail,
+            "GetStatus": self.get_status,
+            "Greet": self.greet,
+        }
+
+    def follow_store(self) -> None:
+        self._generations.is_followed = True
+        self._follower = Follower(self._generations, self._cluster)
+
+    def close(self) -> None:
+        if self._follower:
+            self._follower.close()
+        self._cluster.peers.close()
+
+    def why_not_ready(self) -> str:
+        """Empty if it is."""
+        return (
+            self._follower.why_not_ready if self._follower else ""
+        ) or self._cluster.peers.why_none_is_up()
+
+    def greet(self, _: wire.GreetRequest) -> wire.Greeting:
+        contract = contract_of(wire.DESCRIPTOR.services_by_name["Coordinator"])
+        return wire.Greeting(name=self._name, contract=contract, why_not_ready=self.why_not_ready())
+
+    def get_status(self, _: wire.StatusRequest) -> wire.ClusterStatus:
+        status = status_of(self._cluster, self._generations.manifests())
+        status.coordinator = self._name
+        return status
 
     def search(self, request: wire.SearchRequest) -> wire.SearchResponse:
         after = unseal(request)
         return self._generations.read(
-            lambda pins: Search(request, after, pins).run(self._fanout), after.generations if after else {}
+            lambda pins: Search(request, after, pins, self._read_rows).run(self._fanout),
+            after.generations if after else {},
         )
 
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
@@ -54,6 +91,7 @@ class Coordinator:
             folder=manifest.folder,
             features=features.names,
             groups=features.groups,
+            follows_links=manifest.origin.follows_links,
         )
 
 

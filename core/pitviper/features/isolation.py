@@ -42,6 +42,11 @@ class ChildPool:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
+    def replace_if_dead(self) -> None:
+        """So that the next work is not blamed for a child that died while it was idle."""
+        if self._executor and self._executor._broken:
+            self.close()
+
     def restart(self) -> None:
         self.close()
         if self.submit(os.getpid).exception():

@@ -40,6 +40,10 @@ class Snapshot:
     def catalogs(self) -> list[Catalog]:
         return [Catalog(self.store.read_arrays(self.collection, s.catalog)) for s in self.manifest.segments]
 
+    def open(self) -> None:
+        """Reads now what finding and describing an image would read later."""
+        _ = self._live, self._annotations
+
     def deleted(self, segment: int) -> NDArray[np.bool_]:
         stored = self.manifest.segments[segment]
         if stored.deleted is None:

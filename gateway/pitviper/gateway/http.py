@@ -19,6 +19,7 @@ from pitviper.features.formats import media_type
 from pitviper.gateway.locations import IMAGES, OWN_HOSTS, THUMBNAILS, image_at
 from pitviper.gateway.queries import Indexed
 from pitviper.gateway.service import SearchService
+from pitviper.gateway.status import status_as_json
 
 # A file that only claims to be a picture must not run as a page.
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "private, no-cache"}
@@ -52,6 +53,10 @@ def create_app(service: SearchService) -> FastAPI:
             {"collections": [{"name": c.name, "images": c.images} for c in service.collections()]}
         )
 
+    @app.get("/status")
+    def status() -> Response:
+        return JSONResponse(status_as_json(service.status()))
+
     @app.api_route(f"/{THUMBNAILS}/{{image:any_path}}", methods=["GET", "HEAD"])
     def thumbnail(request: Request) -> Response:
         return _thumbnail_response(request, service.thumbnail(_requested(request)))
@@ -60,9 +65,11 @@ def create_app(service: SearchService) -> FastAPI:
     def original(request: Request) -> Response:
         image = _requested(request)
         jpeg = service.thumbnail(image)
-        path = os.path.join(service.collection(image.collection).folder, image.path)
+        collection = service.collection(image.collection)
+        path = os.path.join(collection.folder, image.path)
         # A link put in the file's place since it was indexed could lead anywhere.
-        if os.path.realpath(path) == path and os.path.isfile(path) and os.access(path, os.R_OK):
+        is_in_place = collection.follows_links or os.path.realpath(path) == path
+        if is_in_place and os.path.isfile(path) and os.access(path, os.R_OK):
             return FileResponse(os.fsdecode(path), headers=_HEADERS, media_type=media_type(path))
         return _thumbnail_response(request, jpeg)
 

@@ -1,19 +1,19 @@
 """The one search service. It reaches the index only through the calls of `coordinator.proto`."""
 
-import threading
 from collections.abc import Sequence
 from typing import Protocol
 
-from pitviper.annotations.fields import searchable_text
-from pitviper.cores import CORES
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
-from pitviper.features.groups import FeatureGroup, TextGroup
+from pitviper.features.groups import FeatureGroup
 from pitviper.gateway.answers import answer_of
+from pitviper.gateway.decoders import Extract, extract_here
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Answer, Indexed, Query, Upload, is_neutral
 from pitviper.gateway.requests import check_limit, request_for, searchable_groups, searched_by
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
+from pitviper.telemetry.calls import answering
+from pitviper.telemetry.metrics import Stage
 
 MAX_EXAMPLES = 1000
 MAX_UPLOADED_PIXELS = 2_000_000_000
@@ -23,13 +23,18 @@ class CoordinatorCalls(Protocol):
     def search(self, request: wire.SearchRequest) -> wire.SearchResponse: ...
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse: ...
     def get_thumbnail(self, request: wire.ImageName) -> wire.Thumbnail: ...
+    def get_status(self, request: wire.StatusRequest) -> wire.ClusterStatus: ...
 
 
 class SearchService:
-    def __init__(self, coordinator: CoordinatorCalls, default_collection: str | None = None) -> None:
+    def __init__(
+        self,
+        coordinator: CoordinatorCalls,
+        default_collection: str | None = None,
+        extract: Extract = extract_here,
+    ) -> None:
         self._coordinator, self._default = coordinator, default_collection
-        # A decoded picture can take gigabytes, and more at once than there are cores gains nothing.
-        self._decoders = threading.Semaphore(CORES)
+        self._extract = extract
 
     def collections(self) -> list[wire.Collection]:
         """By name, but with the default first: clients take the first that they see."""
@@ -53,7 +58,14 @@ class SearchService:
             wire.ImageName(collection=image.collection, path=image.path)
         ).jpeg
 
+    def status(self) -> wire.ClusterStatus:
+        return self._coordinator.get_status(wire.StatusRequest())
+
     def search(self, query: Query, options: SearchOptions) -> Answer:
+        with answering("search"), Stage("search"):
+            return self._search(query, options)
+
+    def _search(self, query: Query, options: SearchOptions) -> Answer:
         marked = [example for example in query.examples if not is_neutral(example.relevance)]
         check_limit(len(marked), MAX_EXAMPLES, "examples")
         request = request_for(query, options, self.collection)
@@ -65,35 +77,27 @@ class SearchService:
                 name = wire.ImageName(collection=picture.collection, path=picture.path)
                 request.examples.add(relevance=relevance, indexed=name)
             else:
-                features, (width, height) = self._extract(picture, self._groups_in(*searched_by(request)))
+                features, own_pixels = self._features_of(picture, searched_by(request))
                 if picture.indexed_as:
                     features.words_of.collection, features.words_of.path = picture.indexed_as
                 request.examples.add(relevance=relevance, extracted=features)
                 # A tiny file can take seconds to decode, so bytes are no bound on the work.
-                if (pixels := pixels + width * height) > MAX_UPLOADED_PIXELS:
+                if (pixels := pixels + own_pixels) > MAX_UPLOADED_PIXELS:
                     raise InvalidRequest(f"the examples are past the limit of {MAX_UPLOADED_PIXELS:,} pixels")
-        return answer_of(self._coordinator.search(request), options, self._groups_in)
+        with Stage("coordinator"):
+            response = self._coordinator.search(request)
+        return answer_of(response, options, self._groups_in)
 
     def _groups_in(self, *collections: str) -> list[FeatureGroup]:
         return searchable_groups(map(self.collection, collections))
 
-    def _extract(
-        self, upload: Upload, groups: Sequence[FeatureGroup]
-    ) -> tuple[wire.Features, tuple[int, int]]:
-        # Imported here, so that a search by indexed images does not load the decoders.
-        from pitviper.features.picture import decode
-
-        with self._decoders:
-            try:
-                picture = decode(upload.file)
-            except UnreadablePicture as error:
-                raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
-            texts = searchable_text({"embedded": picture.annotations})
-            rows = {
-                g.name: wire.Row(
-                    version=g.version,
-                    content=g.extract(texts) if isinstance(g, TextGroup) else g.extract(picture),
-                )
-                for g in groups
-            }
-        return wire.Features(groups=rows), picture.size
+    def _features_of(self, upload: Upload, collections: Sequence[str]) -> tuple[wire.Features, int]:
+        """And its number of pixels."""
+        features = dict.fromkeys(name for c in map(self.collection, collections) for name in c.features)
+        try:
+            with Stage("decode"):
+                rows, pixels = self._extract(upload.file, list(features))
+        except UnreadablePicture as error:
+            raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
+        groups = {name: wire.Row(version=version, content=row) for name, (version, row) in rows.items()}
+        return wire.Features(groups=groups), pixels

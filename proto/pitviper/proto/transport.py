@@ -1,63 +1,69 @@
-"""Channels and servers with the options that every role needs, and errors to and from status codes."""
+"""What both ends of a call agree on: sizes, the metadata of a call, and errors as status codes."""
 
-import json
-from concurrent.futures import ThreadPoolExecutor
+import hashlib
+from typing import Any
 
 import grpc
+from google.protobuf.descriptor import ServiceDescriptor
 
-from pitviper.errors import InvalidRequest, NotFound, PitviperError, StoreError, Unavailable
+from pitviper import errors
+from pitviper.errors import (
+    Denied,
+    InvalidRequest,
+    NotFound,
+    Overloaded,
+    PitviperError,
+    StoreError,
+    Unreachable,
+)
 
-LOOPBACK = "127.0.0.1"
 MAX_MESSAGE_BYTES = 256 << 20
-
-_SIZES = [
+SIZES = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
 ]
-# A channel may learn that its peer has died only from the next call. Every call is safe to repeat.
-_RETRY_POLICY = {
-    "maxAttempts": 3,
-    "initialBackoff": "0.05s",
-    "maxBackoff": "0.2s",
-    "backoffMultiplier": 2,
-    "retryableStatusCodes": ["UNAVAILABLE"],
-}
+TOKEN_KEY, QUERY_KEY, ERROR_KEY = "authorization", "pitviper-query", "pitviper-error"
+
+# A status travels in a header, whose size gRPC limits.
+_LONGEST_DETAILS = 1500
 _STATUS_CODES = {
+    Denied: grpc.StatusCode.UNAUTHENTICATED,
     InvalidRequest: grpc.StatusCode.INVALID_ARGUMENT,
     NotFound: grpc.StatusCode.NOT_FOUND,
     StoreError: grpc.StatusCode.DATA_LOSS,
+    Overloaded: grpc.StatusCode.RESOURCE_EXHAUSTED,
 }
 
 
-def open_channel(address: str) -> grpc.Channel:
-    options = [
-        # A proxy that is set for downloads must not carry calls between the roles.
-        ("grpc.enable_http_proxy", 0),
-        # By default a restarted peer could go unnoticed for two minutes.
-        ("grpc.initial_reconnect_backoff_ms", 100),
-        ("grpc.max_reconnect_backoff_ms", 1000),
-        ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY_POLICY}]})),
-    ]
-    return grpc.insecure_channel(address, _SIZES + options)
+def contract_of(service: ServiceDescriptor) -> str:
+    """Differs whenever the messages do. A peer would skip an unknown field, and answer wrongly."""
+    return hashlib.sha256(service.file.serialized_pb).hexdigest()[:12]
 
 
-def bind_server(port: int, threads: int) -> tuple[grpc.Server, int]:
-    """A server on loopback, not yet started, and its port. Port 0 takes any that is free."""
-    # With port reuse, a second server would silently take half of the first one's calls.
-    server = grpc.server(ThreadPoolExecutor(threads), options=[*_SIZES, ("grpc.so_reuseport", 0)])
-    try:
-        return server, server.add_insecure_port(f"{LOOPBACK}:{port}")
-    except RuntimeError as error:
-        raise Unavailable(f"port {port} is already in use") from error
-
-
-def status_of(error: PitviperError) -> grpc.StatusCode:
+def abort(context: grpc.ServicerContext, error: PitviperError) -> None:
     codes = (code for kind, code in _STATUS_CODES.items() if isinstance(error, kind))
-    return next(codes, grpc.StatusCode.UNAVAILABLE)
+    context.set_trailing_metadata(((ERROR_KEY, type(error).__name__),))
+    details = str(error)[:_LONGEST_DETAILS].encode(errors="backslashreplace").decode()
+    context.abort(next(codes, grpc.StatusCode.UNAVAILABLE), details)
 
 
 def error_of(failure: grpc.RpcError, peer: str) -> PitviperError:
-    for kind, code in _STATUS_CODES.items():
-        if failure.code() == code:
-            return kind(failure.details())
-    return Unavailable(f"{peer} did not answer: {failure.details()}")
+    """The error that the peer raised, or else what became of the call."""
+    code, details = failure.code(), failure.details() or ""
+    metadata: Any = failure.trailing_metadata() or ()
+    name = dict(metadata).get(ERROR_KEY)
+    # A peer's own lost call says nothing against that peer.
+    if name == Unreachable.__name__:
+        return errors.Unavailable(details)
+    if name:
+        kind: type[PitviperError] = getattr(errors, name, PitviperError)
+        return kind(f"{peer} refused the call: {details}" if kind is Denied else details)
+    if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
+        if "larger than max" in details:
+            return InvalidRequest(f"a message for {peer} is past the limit of {MAX_MESSAGE_BYTES >> 20} MiB")
+        return Overloaded(f"{peer} is overloaded: try again")
+    if code == grpc.StatusCode.UNAVAILABLE:
+        return Unreachable(f"{peer} did not answer: {details}", was_sent="failed to connect" not in details)
+    if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return Unreachable(f"{peer} did not answer in time", was_sent=True)
+    return errors.Unavailable(f"{peer} failed: {details}")

@@ -7,9 +7,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from pitviper.compiled.simd import empty_aligned
 from pitviper.index.rows import ROWS_PER_LINE
+from pitviper.proto.selection import compile_selection
 from pitviper.worker.kernels import score_blocks, score_histogram
 from pitviper.worker.plain_kernels import score_words
-from pitviper.worker.selection import BestHits
 
 
 def compile_kernels() -> None:
@@ -19,9 +19,7 @@ def compile_kernels() -> None:
     score_histogram(_stored(np.uint8, 2), *query, _stored(np.int32), 0, 0, 0, scores)
     words = _stored(np.uint64), _stored(np.int64), _stored(np.uint16), _stored(np.uint8)
     score_words(*words, *query, _stored(np.int32), 0, 0, 0, scores)
-    BestHits(1, [1], None).offer(
-        scores.reshape(1, -1), 0, 0, _stored(np.uint16), 0, _stored(np.int64), _stored(np.uint8)
-    )
+    compile_selection()
 
 
 def _stored(dtype: DTypeLike, dimensions: int = 1) -> NDArray[Any]:

@@ -64,6 +64,10 @@ def option(flag: str, *names: str, **settings: Any) -> Decorator:
     return click.option(flag, *names, envvar=variable, **{"show_default": True, **settings})
 
 
+def together(*options: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(options), command)
+
+
 def store_option(command: Callable[..., None]) -> Callable[..., None]:
     """The command gets its options as one StoreAddress, `store`."""
 
@@ -94,26 +98,22 @@ rescan_option = option(
 )
 
 
-def indexing_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        option("--name", metavar="NAME", help="The collection's name.  [default: the folder's]"),
-        option(
-            "--features",
-            type=FEATURES,
-            default="",
-            show_default=False,
-            help=f"The features to add.  [default for a new collection: {','.join(DEFAULT_FEATURES)}]",
-        ),
-        option("--annotations", type=PATH, metavar="FILE", help="A table of paths and words about them."),
-        option(
-            "--follow-links/--no-follow-links",
-            default=None,
-            help="Index what links out of FOLDER lead to.  [default: as last time, or no]",
-        ),
-        option("--processes", type=click.IntRange(1), default=CORES, help="Processes that read pictures."),
-        option("--allow-mass-removal", is_flag=True, help="Go on although most files are gone."),
-        grace_option,
-    ]
-    for decorate in reversed(options):
-        command = decorate(command)
-    return command
+indexing_options = together(
+    option("--name", metavar="NAME", help="The collection's name.  [default: the folder's]"),
+    option(
+        "--features",
+        type=FEATURES,
+        default="",
+        show_default=False,
+        help=f"The features to add.  [default for a new collection: {','.join(DEFAULT_FEATURES)}]",
+    ),
+    option("--annotations", type=PATH, metavar="FILE", help="A table of paths and words about them."),
+    option(
+        "--follow-links/--no-follow-links",
+        default=None,
+        help="Index what links out of FOLDER lead to.  [default: as last time, or no]",
+    ),
+    option("--processes", type=click.IntRange(1), default=CORES, help="Processes that read pictures."),
+    option("--allow-mass-removal", is_flag=True, help="Go on although most files are gone."),
+    grace_option,
+)

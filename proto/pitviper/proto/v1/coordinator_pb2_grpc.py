@@ -49,6 +49,16 @@ class CoordinatorStub:
                 request_serializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.ImageName.SerializeToString,
                 response_deserializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.Thumbnail.FromString,
                 _registered_method=True)
+        self.GetStatus = channel.unary_unary(
+                '/pitviper.v1.Coordinator/GetStatus',
+                request_serializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.StatusRequest.SerializeToString,
+                response_deserializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.ClusterStatus.FromString,
+                _registered_method=True)
+        self.Greet = channel.unary_unary(
+                '/pitviper.v1.Coordinator/Greet',
+                request_serializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.GreetRequest.SerializeToString,
+                response_deserializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.Greeting.FromString,
+                _registered_method=True)
 
 
 class CoordinatorServicer:
@@ -77,6 +87,20 @@ class CoordinatorServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetStatus(self, request, context):
+        """Lists the workers, and where each shard is meant to be and is.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Greet(self, request, context):
+        """A gateway's heartbeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CoordinatorServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +118,16 @@ def add_CoordinatorServicer_to_server(servicer, server):
                     servicer.GetThumbnail,
                     request_deserializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.ImageName.FromString,
                     response_serializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.Thumbnail.SerializeToString,
+            ),
+            'GetStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStatus,
+                    request_deserializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.StatusRequest.FromString,
+                    response_serializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.ClusterStatus.SerializeToString,
+            ),
+            'Greet': grpc.unary_unary_rpc_method_handler(
+                    servicer.Greet,
+                    request_deserializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.GreetRequest.FromString,
+                    response_serializer=pitviper_dot_proto_dot_v1_dot_coordinator__pb2.Greeting.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -177,6 +211,60 @@ class Coordinator:
             '/pitviper.v1.Coordinator/GetThumbnail',
             pitviper_dot_proto_dot_v1_dot_coordinator__pb2.ImageName.SerializeToString,
             pitviper_dot_proto_dot_v1_dot_coordinator__pb2.Thumbnail.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pitviper.v1.Coordinator/GetStatus',
+            pitviper_dot_proto_dot_v1_dot_coordinator__pb2.StatusRequest.SerializeToString,
+            pitviper_dot_proto_dot_v1_dot_coordinator__pb2.ClusterStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Greet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pitviper.v1.Coordinator/Greet',
+            pitviper_dot_proto_dot_v1_dot_coordinator__pb2.GreetRequest.SerializeToString,
+            pitviper_dot_proto_dot_v1_dot_coordinator__pb2.Greeting.FromString,
             options,
             channel_credentials,
             insecure,

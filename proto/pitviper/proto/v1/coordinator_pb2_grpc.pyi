@@ -40,6 +40,10 @@ class CoordinatorStub:
     """Lists the collections that can be searched, by name."""
     GetThumbnail: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ImageName, _coordinator_pb2.Thumbnail]
     """Gives an indexed image's thumbnail, and so also tells whether a path is indexed."""
+    GetStatus: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.StatusRequest, _coordinator_pb2.ClusterStatus]
+    """Lists the workers, and where each shard is meant to be and is."""
+    Greet: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GreetRequest, _coordinator_pb2.Greeting]
+    """A gateway's heartbeat."""
 
 @_typing.type_check_only
 class CoordinatorAsyncStub(CoordinatorStub):
@@ -53,6 +57,10 @@ class CoordinatorAsyncStub(CoordinatorStub):
     """Lists the collections that can be searched, by name."""
     GetThumbnail: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ImageName, _coordinator_pb2.Thumbnail]  # type: ignore[assignment]
     """Gives an indexed image's thumbnail, and so also tells whether a path is indexed."""
+    GetStatus: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.StatusRequest, _coordinator_pb2.ClusterStatus]  # type: ignore[assignment]
+    """Lists the workers, and where each shard is meant to be and is."""
+    Greet: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GreetRequest, _coordinator_pb2.Greeting]  # type: ignore[assignment]
+    """A gateway's heartbeat."""
 
 class CoordinatorServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -81,5 +89,21 @@ class CoordinatorServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.Thumbnail, _abc.Awaitable[_coordinator_pb2.Thumbnail]]:
         """Gives an indexed image's thumbnail, and so also tells whether a path is indexed."""
+
+    @_abc_1.abstractmethod
+    def GetStatus(
+        self,
+        request: _coordinator_pb2.StatusRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.ClusterStatus, _abc.Awaitable[_coordinator_pb2.ClusterStatus]]:
+        """Lists the workers, and where each shard is meant to be and is."""
+
+    @_abc_1.abstractmethod
+    def Greet(
+        self,
+        request: _coordinator_pb2.GreetRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.Greeting, _abc.Awaitable[_coordinator_pb2.Greeting]]:
+        """A gateway's heartbeat."""
 
 def add_CoordinatorServicer_to_server(servicer: CoordinatorServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

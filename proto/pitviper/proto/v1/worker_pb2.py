@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1epitviper/proto/v1/worker.proto\x12\x0bpitviper.v1\"\x9c\x01\n\x0cScoreRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\'\n\x06groups\x18\x02 \x03(\x0b\x32\x17.pitviper.v1.GroupQuery\x12 \n\x05units\x18\x03 \x03(\x0b\x32\x11.pitviper.v1.Unit\x12\x0b\n\x03top\x18\x04 \x01(\r\x12 \n\x05\x61\x66ter\x18\x05 \x01(\x0b\x32\x11.pitviper.v1.Rank\"\x81\x02\n\nGroupQuery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05terms\x18\x02 \x01(\x0c\x12\x0f\n\x07weights\x18\x03 \x01(\x0c\x12\x12\n\nmultiplier\x18\x04 \x01(\x03\x12)\n\x06\x62locks\x18\x05 \x01(\x0b\x32\x17.pitviper.v1.BlockMatchH\x00\x12\x30\n\thistogram\x18\x06 \x01(\x0b\x32\x1b.pitviper.v1.HistogramMatchH\x00\x12\'\n\x05words\x18\x07 \x01(\x0b\x32\x16.pitviper.v1.WordMatchH\x00\x12#\n\x06length\x18\x08 \x01(\x0b\x32\x13.pitviper.v1.LengthB\x06\n\x04kind\"/\n\nBlockMatch\x12\x11\n\tpositions\x18\x01 \x01(\r\x12\x0e\n\x06values\x18\x02 \x01(\r\"@\n\x0eHistogramMatch\x12\x0c\n\x04\x63\x61ps\x18\x01 \x01(\x0c\x12\r\n\x05shift\x18\x02 \x01(\r\x12\x11\n\taugmented\x18\x03 \x01(\x08\"(\n\tWordMatch\x12\x0c\n\x04\x63\x61ps\x18\x01 \x01(\x0c\x12\r\n\x05shift\x18\x02 \x01(\r\"\'\n\x06Length\x12\x0f\n\x07squares\x18\x01 \x01(\x0c\x12\x0c\n\x04unit\x18\x02 \x01(\x01\"\x8a\x02\n\x04Unit\x12\x0f\n\x07segment\x18\x01 \x01(\r\x12\"\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x11.pitviper.v1.File\x12-\n\x06groups\x18\x03 \x03(\x0b\x32\x1d.pitviper.v1.Unit.GroupsEntry\x12\x11\n\tfirst_row\x18\x04 \x01(\r\x12\x0f\n\x07\x65nd_row\x18\x05 \x01(\r\x12\x10\n\x08\x65xcluded\x18\x06 \x01(\x0c\x12\x17\n\ncandidates\x18\x07 \x01(\x0cH\x00\x88\x01\x01\x1a@\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.pitviper.v1.File:\x02\x38\x01\x42\r\n\x0b_candidates\"4\n\x04\x46ile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\"\'\n\x04Rank\x12\r\n\x05total\x18\x01 \x01(\x12\x12\x10\n\x08image_id\x18\x02 \x01(\x12\"\x1d\n\rScoreResponse\x12\x0c\n\x04hits\x18\x01 \x01(\x0c\x32H\n\x06Worker\x12>\n\x05Score\x12\x19.pitviper.v1.ScoreRequest\x1a\x1a.pitviper.v1.ScoreResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1epitviper/proto/v1/worker.proto\x12\x0bpitviper.v1\"\xad\x01\n\x0cScoreRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\'\n\x06groups\x18\x02 \x03(\x0b\x32\x17.pitviper.v1.GroupQuery\x12 \n\x05units\x18\x03 \x03(\x0b\x32\x11.pitviper.v1.Unit\x12\x0b\n\x03top\x18\x04 \x01(\r\x12 \n\x05\x61\x66ter\x18\x05 \x01(\x0b\x32\x11.pitviper.v1.Rank\x12\x0f\n\x07\x63olumns\x18\x06 \x01(\x08\"\x81\x02\n\nGroupQuery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05terms\x18\x02 \x01(\x0c\x12\x0f\n\x07weights\x18\x03 \x01(\x0c\x12\x12\n\nmultiplier\x18\x04 \x01(\x03\x12)\n\x06\x62locks\x18\x05 \x01(\x0b\x32\x17.pitviper.v1.BlockMatchH\x00\x12\x30\n\thistogram\x18\x06 \x01(\x0b\x32\x1b.pitviper.v1.HistogramMatchH\x00\x12\'\n\x05words\x18\x07 \x01(\x0b\x32\x16.pitviper.v1.WordMatchH\x00\x12#\n\x06length\x18\x08 \x01(\x0b\x32\x13.pitviper.v1.LengthB\x06\n\x04kind\"/\n\nBlockMatch\x12\x11\n\tpositions\x18\x01 \x01(\r\x12\x0e\n\x06values\x18\x02 \x01(\r\"@\n\x0eHistogramMatch\x12\x0c\n\x04\x63\x61ps\x18\x01 \x01(\x0c\x12\r\n\x05shift\x18\x02 \x01(\r\x12\x11\n\taugmented\x18\x03 \x01(\x08\"(\n\tWordMatch\x12\x0c\n\x04\x63\x61ps\x18\x01 \x01(\x0c\x12\r\n\x05shift\x18\x02 \x01(\r\"\'\n\x06Length\x12\x0f\n\x07squares\x18\x01 \x01(\x0c\x12\x0c\n\x04unit\x18\x02 \x01(\x01\"\x8a\x02\n\x04Unit\x12\x0f\n\x07segment\x18\x01 \x01(\r\x12\"\n\x07\x63\x61talog\x18\x02 \x01(\x0b\x32\x11.pitviper.v1.File\x12-\n\x06groups\x18\x03 \x03(\x0b\x32\x1d.pitviper.v1.Unit.GroupsEntry\x12\x11\n\tfirst_row\x18\x04 \x01(\r\x12\x0f\n\x07\x65nd_row\x18\x05 \x01(\r\x12\x10\n\x08\x65xcluded\x18\x06 \x01(\x0c\x12\x17\n\ncandidates\x18\x07 \x01(\x0cH\x00\x88\x01\x01\x1a@\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.pitviper.v1.File:\x02\x38\x01\x42\r\n\x0b_candidates\"4\n\x04\x46ile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\"\'\n\x04Rank\x12\r\n\x05total\x18\x01 \x01(\x12\x12\x10\n\x08image_id\x18\x02 \x01(\x12\".\n\rScoreResponse\x12\x0c\n\x04hits\x18\x01 \x01(\x0c\x12\x0f\n\x07\x63olumns\x18\x02 \x03(\x0c\"I\n\x0fReadRowsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\"\n\x04rows\x18\x02 \x03(\x0b\x32\x14.pitviper.v1.RowName\"E\n\x07RowName\x12\x1f\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x11.pitviper.v1.File\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0b\n\x03row\x18\x03 \x01(\r\" \n\x10ReadRowsResponse\x12\x0c\n\x04rows\x18\x01 \x03(\x0c\"1\n\x0bHoldRequest\x12\"\n\x06shards\x18\x01 \x03(\x0b\x32\x12.pitviper.v1.Shard\"J\n\x05Shard\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12 \n\x05\x66iles\x18\x03 \x03(\x0b\x32\x11.pitviper.v1.File\"\xa2\x01\n\x0cHoldResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x63ontract\x18\x02 \x01(\t\x12\x0c\n\x04held\x18\x03 \x03(\t\x12\x35\n\x06\x66\x61ults\x18\x04 \x03(\x0b\x32%.pitviper.v1.HoldResponse.FaultsEntry\x1a-\n\x0b\x46\x61ultsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xce\x01\n\x06Worker\x12>\n\x05Score\x12\x19.pitviper.v1.ScoreRequest\x1a\x1a.pitviper.v1.ScoreResponse\x12G\n\x08ReadRows\x12\x1c.pitviper.v1.ReadRowsRequest\x1a\x1d.pitviper.v1.ReadRowsResponse\x12;\n\x04Hold\x12\x18.pitviper.v1.HoldRequest\x1a\x19.pitviper.v1.HoldResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,28 +33,44 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_UNIT_GROUPSENTRY']._loaded_options = None
   _globals['_UNIT_GROUPSENTRY']._serialized_options = b'8\001'
+  _globals['_HOLDRESPONSE_FAULTSENTRY']._loaded_options = None
+  _globals['_HOLDRESPONSE_FAULTSENTRY']._serialized_options = b'8\001'
   _globals['_SCOREREQUEST']._serialized_start=48
-  _globals['_SCOREREQUEST']._serialized_end=204
-  _globals['_GROUPQUERY']._serialized_start=207
-  _globals['_GROUPQUERY']._serialized_end=464
-  _globals['_BLOCKMATCH']._serialized_start=466
-  _globals['_BLOCKMATCH']._serialized_end=513
-  _globals['_HISTOGRAMMATCH']._serialized_start=515
-  _globals['_HISTOGRAMMATCH']._serialized_end=579
-  _globals['_WORDMATCH']._serialized_start=581
-  _globals['_WORDMATCH']._serialized_end=621
-  _globals['_LENGTH']._serialized_start=623
-  _globals['_LENGTH']._serialized_end=662
-  _globals['_UNIT']._serialized_start=665
-  _globals['_UNIT']._serialized_end=931
-  _globals['_UNIT_GROUPSENTRY']._serialized_start=852
-  _globals['_UNIT_GROUPSENTRY']._serialized_end=916
-  _globals['_FILE']._serialized_start=933
-  _globals['_FILE']._serialized_end=985
-  _globals['_RANK']._serialized_start=987
-  _globals['_RANK']._serialized_end=1026
-  _globals['_SCORERESPONSE']._serialized_start=1028
-  _globals['_SCORERESPONSE']._serialized_end=1057
-  _globals['_WORKER']._serialized_start=1059
-  _globals['_WORKER']._serialized_end=1131
+  _globals['_SCOREREQUEST']._serialized_end=221
+  _globals['_GROUPQUERY']._serialized_start=224
+  _globals['_GROUPQUERY']._serialized_end=481
+  _globals['_BLOCKMATCH']._serialized_start=483
+  _globals['_BLOCKMATCH']._serialized_end=530
+  _globals['_HISTOGRAMMATCH']._serialized_start=532
+  _globals['_HISTOGRAMMATCH']._serialized_end=596
+  _globals['_WORDMATCH']._serialized_start=598
+  _globals['_WORDMATCH']._serialized_end=638
+  _globals['_LENGTH']._serialized_start=640
+  _globals['_LENGTH']._serialized_end=679
+  _globals['_UNIT']._serialized_start=682
+  _globals['_UNIT']._serialized_end=948
+  _globals['_UNIT_GROUPSENTRY']._serialized_start=869
+  _globals['_UNIT_GROUPSENTRY']._serialized_end=933
+  _globals['_FILE']._serialized_start=950
+  _globals['_FILE']._serialized_end=1002
+  _globals['_RANK']._serialized_start=1004
+  _globals['_RANK']._serialized_end=1043
+  _globals['_SCORERESPONSE']._serialized_start=1045
+  _globals['_SCORERESPONSE']._serialized_end=1091
+  _globals['_READROWSREQUEST']._serialized_start=1093
+  _globals['_READROWSREQUEST']._serialized_end=1166
+  _globals['_ROWNAME']._serialized_start=1168
+  _globals['_ROWNAME']._serialized_end=1237
+  _globals['_READROWSRESPONSE']._serialized_start=1239
+  _globals['_READROWSRESPONSE']._serialized_end=1271
+  _globals['_HOLDREQUEST']._serialized_start=1273
+  _globals['_HOLDREQUEST']._serialized_end=1322
+  _globals['_SHARD']._serialized_start=1324
+  _globals['_SHARD']._serialized_end=1398
+  _globals['_HOLDRESPONSE']._serialized_start=1401
+  _globals['_HOLDRESPONSE']._serialized_end=1563
+  _globals['_HOLDRESPONSE_FAULTSENTRY']._serialized_start=1518
+  _globals['_HOLDRESPONSE_FAULTSENTRY']._serialized_end=1563
+  _globals['_WORKER']._serialized_start=1566
+  _globals['_WORKER']._serialized_end=1772
 # @@protoc_insertion_point(module_scope)

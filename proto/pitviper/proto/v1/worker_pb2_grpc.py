@@ -39,6 +39,16 @@ class WorkerStub:
                 request_serializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ScoreResponse.FromString,
                 _registered_method=True)
+        self.ReadRows = channel.unary_unary(
+                '/pitviper.v1.Worker/ReadRows',
+                request_serializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ReadRowsRequest.SerializeToString,
+                response_deserializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ReadRowsResponse.FromString,
+                _registered_method=True)
+        self.Hold = channel.unary_unary(
+                '/pitviper.v1.Worker/Hold',
+                request_serializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.HoldRequest.SerializeToString,
+                response_deserializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.HoldResponse.FromString,
+                _registered_method=True)
 
 
 class WorkerServicer:
@@ -56,6 +66,21 @@ class WorkerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadRows(self, request, context):
+        """Gives images' own rows, so that a coordinator needs no shard to search by an indexed example.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Hold(self, request, context):
+        """A coordinator's heartbeat. The worker loads these shards beside its queries, and lets go of one
+        that no coordinator has named for half a minute.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WorkerServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -63,6 +88,16 @@ def add_WorkerServicer_to_server(servicer, server):
                     servicer.Score,
                     request_deserializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ScoreRequest.FromString,
                     response_serializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ScoreResponse.SerializeToString,
+            ),
+            'ReadRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadRows,
+                    request_deserializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ReadRowsRequest.FromString,
+                    response_serializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.ReadRowsResponse.SerializeToString,
+            ),
+            'Hold': grpc.unary_unary_rpc_method_handler(
+                    servicer.Hold,
+                    request_deserializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.HoldRequest.FromString,
+                    response_serializer=pitviper_dot_proto_dot_v1_dot_worker__pb2.HoldResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -92,6 +127,60 @@ class Worker:
             '/pitviper.v1.Worker/Score',
             pitviper_dot_proto_dot_v1_dot_worker__pb2.ScoreRequest.SerializeToString,
             pitviper_dot_proto_dot_v1_dot_worker__pb2.ScoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pitviper.v1.Worker/ReadRows',
+            pitviper_dot_proto_dot_v1_dot_worker__pb2.ReadRowsRequest.SerializeToString,
+            pitviper_dot_proto_dot_v1_dot_worker__pb2.ReadRowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Hold(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pitviper.v1.Worker/Hold',
+            pitviper_dot_proto_dot_v1_dot_worker__pb2.HoldRequest.SerializeToString,
+            pitviper_dot_proto_dot_v1_dot_worker__pb2.HoldResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,12 @@ class WorkerStub:
     It maps and verifies a file when first asked for it. It scores every unit or fails:
     INVALID_ARGUMENT for a malformed request, DATA_LOSS for a missing or damaged file.
     """
+    ReadRows: _grpc.UnaryUnaryMultiCallable[_worker_pb2.ReadRowsRequest, _worker_pb2.ReadRowsResponse]
+    """Gives images' own rows, so that a coordinator needs no shard to search by an indexed example."""
+    Hold: _grpc.UnaryUnaryMultiCallable[_worker_pb2.HoldRequest, _worker_pb2.HoldResponse]
+    """A coordinator's heartbeat. The worker loads these shards beside its queries, and lets go of one
+    that no coordinator has named for half a minute.
+    """
 
 @_typing.type_check_only
 class WorkerAsyncStub(WorkerStub):
@@ -50,6 +56,12 @@ class WorkerAsyncStub(WorkerStub):
     and a call may be repeated. A worker knows nothing of manifests, or of how rare a term is.
     It maps and verifies a file when first asked for it. It scores every unit or fails:
     INVALID_ARGUMENT for a malformed request, DATA_LOSS for a missing or damaged file.
+    """
+    ReadRows: _aio.UnaryUnaryMultiCallable[_worker_pb2.ReadRowsRequest, _worker_pb2.ReadRowsResponse]  # type: ignore[assignment]
+    """Gives images' own rows, so that a coordinator needs no shard to search by an indexed example."""
+    Hold: _aio.UnaryUnaryMultiCallable[_worker_pb2.HoldRequest, _worker_pb2.HoldResponse]  # type: ignore[assignment]
+    """A coordinator's heartbeat. The worker loads these shards beside its queries, and lets go of one
+    that no coordinator has named for half a minute.
     """
 
 class WorkerServicer(metaclass=_abc_1.ABCMeta):
@@ -65,6 +77,24 @@ class WorkerServicer(metaclass=_abc_1.ABCMeta):
         and a call may be repeated. A worker knows nothing of manifests, or of how rare a term is.
         It maps and verifies a file when first asked for it. It scores every unit or fails:
         INVALID_ARGUMENT for a malformed request, DATA_LOSS for a missing or damaged file.
+        """
+
+    @_abc_1.abstractmethod
+    def ReadRows(
+        self,
+        request: _worker_pb2.ReadRowsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_worker_pb2.ReadRowsResponse, _abc.Awaitable[_worker_pb2.ReadRowsResponse]]:
+        """Gives images' own rows, so that a coordinator needs no shard to search by an indexed example."""
+
+    @_abc_1.abstractmethod
+    def Hold(
+        self,
+        request: _worker_pb2.HoldRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_worker_pb2.HoldResponse, _abc.Awaitable[_worker_pb2.HoldResponse]]:
+        """A coordinator's heartbeat. The worker loads these shards beside its queries, and lets go of one
+        that no coordinator has named for half a minute.
         """
 
 def add_WorkerServicer_to_server(servicer: WorkerServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
+from pitviper.index.rows import MAX_ROWS
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL, Hits, merge
+from pitviper.proto.v1.worker_pb2 import ScoreRequest
 
 _LOWEST, _HIGHEST = -(2**63), 2**63 - 1
 _SLOT = 2
@@ -20,6 +22,12 @@ class BestHits:
         # A heap of total, image id and slot in `_hits`, with the worst hit at its root.
         self._heap = np.empty((top, 3), np.int64)
         self._count = 0
+
+    @classmethod
+    def asked_for(cls, request: ScoreRequest) -> "BestHits":
+        after = (request.after.total, request.after.image_id) if request.HasField("after") else None
+        rows = sum(min(MAX_ROWS, unit.end_row) for unit in request.units)
+        return cls(min(request.top, rows), [query.multiplier for query in request.groups], after)
 
     def offer(
         self,
@@ -39,6 +47,16 @@ class BestHits:
 
     def hits(self) -> Hits:
         return merge([self._hits[: self._count]], self._count)
+
+
+def compile_selection() -> None:
+    # Read-only like the arrays of files and requests: Numba compiles apart for those.
+    rows, ids, excluded = (
+        np.frombuffer(b"", np.uint16),
+        np.frombuffer(b"", np.int64),
+        np.frombuffer(b"", np.uint8),
+    )
+    BestHits(1, [1], None).offer(np.zeros((1, 1), np.int32), 0, 0, rows, 0, ids, excluded)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Wiring for each role of a cluster, alone in a process or together in `serve`."""

@@ -1,0 +1,72 @@
+"""Follow the store's commits beside the queries, so that none of them waits for the store.
+
+A new generation is searched only once its shards are ready on some worker. While the store is down,
+the generations in hand stay.
+"""
+
+import logging
+import threading
+
+from pitviper.coordinator.cluster import Cluster
+from pitviper.coordinator.generations import RECHECK_SECONDS, Generation, Generations
+from pitviper.errors import PitviperError, StoreError
+
+_GLANCE_SECONDS = 0.05
+_log = logging.getLogger(__name__)
+
+
+class Follower:
+    def __init__(self, generations: Generations, cluster: Cluster) -> None:
+        self._generations, self._cluster = generations, cluster
+        self._upcoming: dict[str, Generation] = {}
+        self._faults: dict[str, str] = {}
+        self._stopping = threading.Event()
+        self.why_not_ready = "the store has not been read yet"
+        threading.Thread(target=self._keep_following, name="follower", daemon=True).start()
+
+    def close(self) -> None:
+        self._stopping.set()
+
+    def _keep_following(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                for name in self._generations.list_store():
+                    self._look_at(name)
+                self._note("", "")
+                self.why_not_ready = ""
+            except Exception as error:  # Nothing else would ever look at the store again.
+                self._note("", f"cannot follow the store: {error}")
+                self.why_not_ready = self.why_not_ready and str(error)
+            for _ in range(round(RECHECK_SECONDS / _GLANCE_SECONDS)):
+                for name, generation in list(self._upcoming.items()):
+                    if self._cluster.is_ready_for(name, generation.manifest) or not self._cluster.peers.up():
+                        self._generations.adopt(self._upcoming.pop(name))
+                self._stopping.wait(_GLANCE_SECONDS)
+
+    def _look_at(self, name: str) -> None:
+        current = self._generations.in_hand(name)
+        try:
+            # One generation at a time, or a busy writer could keep the workers from ever catching up.
+            newest = self._upcoming.get(name)
+            if not newest or not self._generations.is_on_record(newest):
+                newest = self._generations.load(name, current)
+            if newest is not current:
+                newest.prepare()
+        except PitviperError as error:
+            self._note(name, f"collection {name!r} cannot be brought up to date: {error}")
+            # Queries then meet the damage and name it, where they would have gone stale in silence.
+            if isinstance(error, StoreError):
+                self._generations.forget([name])
+            return
+        self._note(name, "")
+        if current and newest is not current:
+            self._upcoming[name] = newest
+            self._cluster.want(name, [current.manifest, newest.manifest])
+        elif not current:
+            self._upcoming.pop(name, None)
+            self._generations.adopt(newest)
+
+    def _note(self, subject: str, fault: str) -> None:
+        if fault and fault != self._faults.get(subject):
+            _log.warning("%s", fault)
+        self._faults[subject] = fault

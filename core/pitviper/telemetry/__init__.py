@@ -1,0 +1,1 @@
+"""What a running role tells its operator: logs, metrics and readiness."""

@@ -1,0 +1,90 @@
+"""From a picture that a query brings to its rows. A server does this where a crash cannot take it down."""
+
+import io
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from queue import Empty, LifoQueue
+from typing import IO, NamedTuple
+
+from pitviper.annotations.fields import searchable_text
+from pitviper.cores import CORES
+from pitviper.errors import Overloaded, PitviperError, UnreadablePicture
+from pitviper.features.groups import TextGroup, groups_of
+from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
+from pitviper.index.options import DEFAULT_FEATURES
+
+SECONDS_PER_PICTURE = 60
+_WAIT_SECONDS = 30
+_WARM_UP_SECONDS = 3
+_ONE_PIXEL = b"P5 1 1 255 \0"
+
+
+class Extracted(NamedTuple):
+    rows: dict[str, tuple[str, bytes]]
+    """For each group, its version and the row."""
+    pixels: int
+
+
+Extract = Callable[[IO[bytes], Sequence[str]], Extracted]
+"""Takes a file, and features as `--features` names them."""
+
+
+def extract_here(file: IO[bytes], features: Sequence[str]) -> Extracted:
+    # Imported here, so that a search by indexed images does not load the decoders.
+    from pitviper.features.picture import decode
+
+    picture = decode(file)
+    texts = searchable_text({"embedded": picture.annotations})
+    rows = {
+        group.name: (
+            group.version,
+            group.extract(texts) if isinstance(group, TextGroup) else group.extract(picture),
+        )
+        for group in groups_of(features)
+    }
+    return Extracted(rows, picture.size[0] * picture.size[1])
+
+
+class IsolatedDecoders:
+    """A process for each core, with one picture at a time, so that a crash fails only that picture."""
+
+    def __init__(self) -> None:
+        self._all = [ChildPool(1) for _ in range(CORES)]
+        # The last one used comes first, so the others start only once pictures come at the same time.
+        self._idle: LifoQueue[ChildPool] = LifoQueue()
+        for child in self._all:
+            self._idle.put(child)
+        # A little later, so that it does not slow the server's own start.
+        self._warming = threading.Timer(_WARM_UP_SECONDS, self._warm_up)
+        self._warming.daemon = True
+        self._warming.start()
+
+    def extract(self, file: IO[bytes], features: Sequence[str]) -> Extracted:
+        try:
+            child = self._idle.get(timeout=_WAIT_SECONDS)
+        except Empty:
+            raise Overloaded("too many pictures are waiting to be decoded: try again") from None
+        try:
+            child.replace_if_dead()
+            return child.submit(_extract_in_time, file.read(), features, SECONDS_PER_PICTURE).result()
+        except BrokenProcessPool:
+            child.close()
+            raise UnreadablePicture(cause_of_death(SECONDS_PER_PICTURE)) from None
+        finally:
+            self._idle.put(child)
+
+    def close(self) -> None:
+        self._warming.cancel()
+        for child in self._all:
+            child.close()
+
+    def _warm_up(self) -> None:
+        with suppress(PitviperError):
+            self.extract(io.BytesIO(_ONE_PIXEL), DEFAULT_FEATURES)
+
+
+def _extract_in_time(content: bytes, features: Sequence[str], seconds: float) -> Extracted:
+    with dying_after(seconds):
+        return extract_here(io.BytesIO(content), features)

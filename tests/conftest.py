@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from pitviper.index.indexer import IndexOptions, index_folder
 from pitviper.index.store import Store
+from tests.support.indexing import extract_in_this_process, speckles
 from tests.support.pictures import draw_folder
 from tests.support.processes import Server
 
@@ -37,3 +38,16 @@ def library(tmp_path_factory):
 def server(library):
     with Server(library / "store", "--name", "scenes") as running:
         yield running
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    return extract_in_this_process(monkeypatch)
+
+
+@pytest.fixture
+def photos(tmp_path, decoded):
+    """`a/0.bmp` to `a/5.bmp`, which are indexed without the wait for child processes."""
+    for number in range(6):
+        speckles(number, tmp_path / f"photos/a/{number}.bmp")
+    return tmp_path / "photos"

@@ -103,7 +103,7 @@ def test_remove_takes_paths_subfolders_and_full_paths_or_else_nothing(store, pho
 
 def test_a_removed_collection_leaves_no_content_and_its_name_can_be_used_again(store, photos):
     index(store, photos)
-    store.manifest_path(NAME, store.latest_generation(NAME)).write_text("damaged")
+    Path(store.locate_manifest(NAME, store.latest_generation(NAME))).write_text("damaged")
     remove_collection(store, NAME)
     assert store.collections() == []
     assert sum(path.stat().st_size for path in store.root.rglob("*") if path.is_file()) < 10

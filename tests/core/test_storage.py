@@ -3,6 +3,7 @@ import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,7 +101,7 @@ def test_racing_writers_lose_nothing(store):
 def test_a_damaged_file_is_refused_by_name(store, label, damage):
     corpus.commit(store, corpus.random_images(1, 30))
     corpus.remove(store, [b"1.jpg"])
-    named = store.manifest_path(NAME, 2).read_text()
+    named = Path(store.locate_manifest(NAME, 2)).read_text()
     (path,) = [path for path in store.root.glob(f"*/files/*.{label}") if path.name in named]
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
@@ -132,7 +133,7 @@ def test_a_damaged_thumbnail_is_refused_and_the_others_still_show(store):
 )
 def test_a_damaged_or_too_new_manifest_is_refused(store, edit, message):
     corpus.commit(store, corpus.random_images(1, 3))
-    path = store.manifest_path(NAME, 1)
+    path = Path(store.locate_manifest(NAME, 1))
     path.write_text(edit(path.read_text()))
     with pytest.raises(StoreError, match=f"{path.name}.*{message}"):
         read_manifest(store, NAME)

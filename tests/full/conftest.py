@@ -1,7 +1,11 @@
 import os
+from contextlib import closing
 
 import pytest
 
+from pitviper.index.address import StoreAddress
+from pitviper.index.store import Store
+from tests.support.s3_proxy import S3Proxy
 from tests.support.services import S3, Postgres, Ray
 
 # No test may reach a developer's own account or cluster.
@@ -46,3 +50,21 @@ def ray_cluster(s3):
         for name, value in cluster.environment.items():
             patch.setenv(name, value)
         yield cluster
+
+
+@pytest.fixture
+def s3_store(s3_url, tmp_path):
+    return Store(StoreAddress(s3_url, tmp_path / "cache"))
+
+
+@pytest.fixture(params=["folder", "s3"])
+def any_store(request):
+    return request.getfixturevalue("store" if request.param == "folder" else "s3_store")
+
+
+@pytest.fixture
+def proxy(s3, monkeypatch):
+    """Stores that are opened from now on reach S3 through it."""
+    with closing(S3Proxy(s3.port)) as relay:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", relay.url)
+        yield relay

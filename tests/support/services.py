@@ -10,10 +10,10 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
-import httpx
 import psutil
 
 from tests.support.processes import wait_for
@@ -139,17 +139,12 @@ class S3(_Service):
             "AWS_SECRET_ACCESS_KEY": keys["secretKey"],
             "AWS_REGION": "us-east-1",
         }
-        self.start()
-
-    def new_store(self):
-        return f"s3://{self.BUCKET}/{secrets.token_hex(6)}"
-
-    def start(self):
-        """Returns once it takes writes."""
-        settings = self._ports | {
+        for role in ("s3", "filer", "master", "volume"):
+            left_behind = Path(f"/tmp/seaweedfs-{role}-grpc-{self._ports[f'{role}.port.grpc']}.sock")
+            self._cleanup.callback(left_behind.unlink, missing_ok=True)
+        settings = {name: port for name, port in self._ports.items() if not name.startswith("s3")} | {
             "dir": self.folder,
             "ip": LOOPBACK,
-            "ip.bind": LOOPBACK,
             "master.telemetry": "false",
             "master.electionTimeout": "100ms",
             "master.heartbeatInterval": "20ms",
@@ -157,25 +152,46 @@ class S3(_Service):
             "master.volumeSizeLimitMB": 256,
             "volume.max": 64,
             "volume.minFreeSpace": "10MiB",
+            "filer": "true",
             "filer.localSocket": self.folder / "filer.sock",
-            "s3": "true",
-            "s3.config": self.folder / "s3.json",
-            "s3.localSocket": self.folder / "s3.sock",
-            "s3.port.iceberg": 0,
         }
-        command = [program("weed"), "server", *(f"-{name}={value}" for name, value in settings.items())]
-        self.daemon = self._run("weed", command, self._takes_writes, env={"HOME": str(self.folder)})
+        self.storage = self._weed("server", settings, self._takes_writes)
+        self.start()
+
+    def new_store(self):
+        return f"s3://{self.BUCKET}/{secrets.token_hex(6)}"
+
+    def start(self):
+        """Only the S3 gateway stops and starts, as what lies behind it takes 15 seconds to warm up."""
+        ports = self._ports
+        settings = {
+            "filer": f"{LOOPBACK}:{ports['filer.port']}.{ports['filer.port.grpc']}",
+            "port": self.port,
+            "port.grpc": ports["s3.port.grpc"],
+            "port.iceberg": 0,
+            "config": self.folder / "s3.json",
+            "localSocket": self.folder / "s3.sock",
+        }
+        self.daemon = self._weed("s3", settings, lambda: _status("GET", self.port, "/status") == 200)
 
     def stop(self):
         self.daemon.kill()
 
+    def _weed(self, role, settings, is_ready):
+        options = [f"-{name}={value}" for name, value in (settings | {"ip.bind": LOOPBACK}).items()]
+        return self._run(role, [program("weed"), role, *options], is_ready, env={"HOME": str(self.folder)})
+
     def _takes_writes(self):
-        with suppress(httpx.TransportError), httpx.Client(trust_env=False, verify=False) as client:
-            client.get(self.environment["AWS_ENDPOINT_URL"])
-            # To the filer, a bucket is a folder.
-            file = f"http://{LOOPBACK}:{self._ports['filer.port']}/buckets/{self.BUCKET}/ready"
-            return client.put(file, content=b"ready").is_success and client.get(file).is_success
-        return False
+        # To the filer, a bucket is a folder. The first write starts the warm-up, and the second waits.
+        port, file = self._ports["filer.port"], f"/buckets/{self.BUCKET}/ready"
+        return all(_status("PUT", port, file, b"ready") == 201 for _ in range(2))
+
+
+def _status(method, port, path, body=None):
+    with suppress(OSError), closing(HTTPConnection(LOOPBACK, port, timeout=60)) as connection:
+        connection.request(method, path, body)
+        return connection.getresponse().status
+    return None
 
 
 class Ray(_Service):

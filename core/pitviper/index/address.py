@@ -1,6 +1,7 @@
 """Where a store is. It imports nothing heavy, because `--help` shows these defaults."""
 
 import os
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,14 @@ class StoreAddress:
     def absolute(self) -> str:
         """The location, for a process with another current folder."""
         return self.location if self.is_remote else os.path.abspath(self.location)
+
+    @property
+    def local_folder(self) -> Path:
+        if not self.is_remote:
+            return Path(self.location)
+        # A prefix may be longer than a file name can be.
+        bucket, _, prefix = self.location.removeprefix(S3_SCHEME).partition("/")
+        return self.cache / f"{bucket}-{zlib.crc32(prefix.encode()):08x}"
 
     @property
     def arguments(self) -> list[str]:

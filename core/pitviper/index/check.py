@@ -84,7 +84,7 @@ class _Check:
         live = [np.flatnonzero(~snapshot.deleted(number)) for number in range(len(segments))]
         ids = [catalog.ids[rows] for catalog, rows in zip(snapshot.catalogs, live, strict=True)]
         if ids and len(np.unique(np.concatenate(ids))) != self._manifest.images:
-            path = self._store.manifest_path(self._collection, self._manifest.generation)
+            path = self._store.locate_manifest(self._collection, self._manifest.generation)
             self._faults.append(f"{path} is damaged: it holds an image twice")
         with self._examining(self._manifest.counts):
             for name, group in self._manifest.feature_set.groups.items():

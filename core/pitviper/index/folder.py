@@ -5,13 +5,12 @@ A failed write leaves at most a hidden temporary file, which nothing reads.
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pitviper.errors import CommitConflict, StoreError
-
-Chunks = Iterable[bytes | memoryview]
+from pitviper.index.medium import Chunks
 
 _HUGE_PAGE = 2 << 20
 
@@ -25,6 +24,9 @@ class Folder:
     def locate(self, key: str) -> str:
         return f"{self.root}/{key}"
 
+    def folders(self) -> list[str]:
+        return [name for name in self.names("") if os.access(f"{self.locate(name)}/", os.X_OK)]
+
     def names(self, key: str) -> list[str]:
         with failing_to("read", self.locate(key)):
             try:
@@ -33,20 +35,21 @@ class Folder:
                 return []
 
     def times(self, key: str) -> dict[str, float]:
-        """When each file in this subfolder was last written."""
         return {name: status.st_mtime for name in self.names(key) if (status := self._stat(f"{key}/{name}"))}
 
     def size(self, key: str) -> int | None:
         status = self._stat(key)
         return status.st_size if status else None
 
-    def read(self, key: str, start: int = 0, size: int = -1) -> bytes:
+    def read(self, key: str) -> bytes:
+        return self.read_range(key, 0, -1) if self.size(key) else b""
+
+    def read_range(self, key: str, start: int, size: int) -> bytes:
         with failing_to("read", self.locate(key)), open(self.locate(key), "rb") as file:
             file.seek(start)
             return file.read(size)
 
     def create(self, key: str, chunks: Chunks) -> None:
-        """Durable on return. Raises CommitConflict if the file exists."""
         with self._written_beside(key, chunks) as temporary:
             try:
                 os.link(temporary, self.locate(key))
@@ -58,8 +61,10 @@ class Folder:
                     f"cannot create {self.locate(key)} as a hard link, which a store needs: {error.strerror}"
                 ) from error
 
+    def write(self, key: str, chunks: Chunks) -> None:
+        self.create(key, chunks)
+
     def empty(self, key: str) -> None:
-        """Drop a file's content, and keep its name taken."""
         with self._written_beside(key, []) as temporary:
             os.replace(temporary, self.locate(key))
 

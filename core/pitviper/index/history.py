@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pitviper.errors import Expired, StoreError
+from pitviper.errors import StoreError
 from pitviper.index.catalog import image_ids
-from pitviper.index.manifest import Manifest, read_manifest
+from pitviper.index.manifest import Manifest, parse_manifest
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.index.store import Store
 
@@ -16,9 +16,11 @@ from pitviper.index.store import Store
 def manifests_on_record(store: Store, collection: str, latest: Manifest) -> Iterator[Manifest]:
     """Newest first. A damaged one ends the record: no answer depends on it."""
     yield latest
-    with suppress(Expired, StoreError):
+    with suppress(StoreError):
         for generation in range(latest.generation - 1, latest.first_generation - 1, -1):
-            yield read_manifest(store, collection, generation)
+            if not (content := store.read_manifest(collection, generation)):
+                return
+            yield parse_manifest(content, generation, store.locate_manifest(collection, generation))
 
 
 class History:

@@ -125,7 +125,7 @@ def read_manifest(store: Store, collection: str, generation: int | None = None) 
         number = latest if generation is None else generation
         content = store.read_manifest(collection, number)
         if content not in (b"", REMOVED) or number == store.latest_generation(collection):
-            return _parse(content, number, str(store.manifest_path(collection, number)))
+            return parse_manifest(content, number, store.locate_manifest(collection, number))
         if generation is not None:
             raise Expired(f"generation {generation} of collection {collection!r} has expired")
 
@@ -137,7 +137,7 @@ def publish_manifest(store: Store, collection: str, manifest: Manifest) -> None:
     store.create_manifest(collection, manifest.generation, json.dumps(document, indent=1).encode())
 
 
-def _parse(content: bytes, generation: int, path: str) -> Manifest:
+def parse_manifest(content: bytes, generation: int, path: str) -> Manifest:
     try:
         document = json.loads(content)
         if document["format"] != FORMAT_VERSION:

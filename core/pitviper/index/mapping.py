@@ -6,8 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from functools import cache, cached_property
 from weakref import WeakSet
 
 import xxhash
@@ -18,6 +17,7 @@ from pitviper.index.folder import failing_to
 
 _VERIFIED_AT_ONCE = 8 << 20
 _RELEASE_SECONDS = 5
+_NOTE_NANOSECONDS = 10**9
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,24 +27,35 @@ class StoredFile:
     checksum: str
 
 
-class _Mapping(NamedTuple):
-    file: StoredFile
-    written_ns: int
-    content: mmap.mmap
-    arrays: Arrays
+class MappedFile:
+    def __init__(self, path: str, file: StoredFile) -> None:
+        self.path, self.file, self.written_ns = path, file, _written_ns(path) or 0
+        self.content = map_verified(path, file)
+        self._noted_ns = 0
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        return decode_arrays(memoryview(self.content))
+
+    def note_use(self) -> None:
+        """In the file's access time, which reading a mapping does not move."""
+        if (now := time.time_ns()) - self._noted_ns > _NOTE_NANOSECONDS:
+            self._noted_ns = now
+            with suppress(OSError):
+                os.utime(self.path, ns=(now, self.written_ns))
 
 
 class MappedFiles:
     def __init__(self) -> None:
-        self._mappings: dict[str, _Mapping] = {}
+        self._mappings: dict[str, MappedFile] = {}
         _watched().add(self)
 
-    def arrays(self, path: str, file: StoredFile) -> Arrays:
+    def open(self, path: str, file: StoredFile) -> MappedFile:
         mapping = self._mappings.get(path)
         # A write to the file shows through its mapping. Deleting it does not.
         if not mapping or mapping.file != file or _written_ns(path) not in (mapping.written_ns, None):
-            mapping = self._mappings[path] = _map(path, file)
-        return mapping.arrays
+            mapping = self._mappings[path] = MappedFile(path, file)
+        return mapping
 
     def shed_pages(self) -> None:
         """For those who read each page once, and should not be seen to hold them all."""
@@ -53,16 +64,15 @@ class MappedFiles:
 
     def release_deleted(self) -> None:
         """A deleted file keeps its room on the disk for as long as it is mapped."""
-        for path in self._mappings.copy():
-            if _written_ns(path) is None:
+        for path, mapping in self._mappings.copy().items():
+            if _written_ns(path) != mapping.written_ns:
                 self._mappings.pop(path, None)
 
 
 def map_verified(path: str, file: StoredFile) -> mmap.mmap:
     with failing_to("read", path), open(path, "rb") as opened:
         size = os.fstat(opened.fileno()).st_size
-        if size != file.size:
-            raise StoreError(f"{path} is damaged: it has {size} bytes instead of {file.size}")
+        require_intact(path, file, size, file.checksum)
         content = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
     with suppress(AttributeError, OSError):  # Only some Linux kernels have them for files.
         content.madvise(mmap.MADV_HUGEPAGE)
@@ -70,15 +80,15 @@ def map_verified(path: str, file: StoredFile) -> mmap.mmap:
     for start in range(0, size, _VERIFIED_AT_ONCE):
         checksum.update(memoryview(content)[start : start + _VERIFIED_AT_ONCE])
         content.madvise(mmap.MADV_DONTNEED, start, _VERIFIED_AT_ONCE)
-    if checksum.hexdigest() != file.checksum:
-        raise StoreError(f"{path} is damaged: its checksum does not match the manifest")
+    require_intact(path, file, size, checksum.hexdigest())
     return content
 
 
-def _map(path: str, file: StoredFile) -> _Mapping:
-    written_ns = _written_ns(path) or 0
-    content = map_verified(path, file)
-    return _Mapping(file, written_ns, content, decode_arrays(memoryview(content)))
+def require_intact(location: str, file: StoredFile, size: int, checksum: str) -> None:
+    if size != file.size:
+        raise StoreError(f"{location} is damaged: it has {size} bytes instead of {file.size}")
+    if checksum != file.checksum:
+        raise StoreError(f"{location} is damaged: its checksum does not match the manifest")
 
 
 def _written_ns(path: str) -> int | None:

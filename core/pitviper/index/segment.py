@@ -10,9 +10,9 @@ import numpy as np
 from pitviper.index.arrays import Streamed, encode_arrays
 from pitviper.index.catalog import CatalogBuilder, Details, SourceFile, signed_hash
 from pitviper.index.counts import TermCounts
-from pitviper.index.folder import Chunks
 from pitviper.index.group_file import build_group, count_terms
 from pitviper.index.manifest import FeatureSet, Segment
+from pitviper.index.medium import Chunks
 from pitviper.index.rows import MAX_ROWS
 from pitviper.index.spool import Spool
 from pitviper.index.store import Store, StoredFile

@@ -4,7 +4,6 @@ No file changes once it has its name, and a manifest's number is never freed: a 
 win it again. So an expired manifest is emptied, and a removed collection ends in a marker.
 """
 
-import os
 import re
 import secrets
 import tempfile
@@ -16,11 +15,14 @@ from typing import IO
 import xxhash
 
 from pitviper.errors import InvalidRequest, StoreError
+from pitviper.extras import require_extra
 from pitviper.index.address import StoreAddress
 from pitviper.index.arrays import Arrays, NewArrays, encode_arrays
-from pitviper.index.folder import Chunks, Folder, failing_to
+from pitviper.index.cache import Cache
+from pitviper.index.folder import Folder, failing_to
 from pitviper.index.mapping import MappedFiles, map_verified
 from pitviper.index.mapping import StoredFile as StoredFile
+from pitviper.index.medium import Chunks, Medium
 from pitviper.printable import printable
 
 MAX_NAME_BYTES = 200
@@ -47,15 +49,21 @@ def _check_name(name: str) -> str:
 class Store:
     def __init__(self, address: StoreAddress | Path) -> None:
         self.address = address if isinstance(address, StoreAddress) else StoreAddress(str(address))
-        self.root = Path(self.address.location)
+        self.root = self.address.local_folder
         """A local folder for scratch files and the default database, whose names start with a dot."""
-        self.medium = Folder(self.root)
+        self.medium: Medium = Folder(self.root)
         self.mapped = MappedFiles()
+        self._cache: Cache | None = None
         self._latest: dict[str, int] = {}
+        if self.address.is_remote:
+            require_extra("s3", "a store on S3")
+            from pitviper.index.bucket import Bucket
+
+            self.medium = bucket = Bucket(self.address.location)
+            self._cache = Cache(bucket, self.mapped, self.address.cache / "copies", self.address.cache_bytes)
 
     def collections(self) -> list[str]:
-        names = filter(is_valid_name, self.medium.names(""))
-        return sorted(name for name in names if os.access(self.root / name, os.X_OK) and self.holds(name))
+        return sorted(name for name in self.medium.folders() if is_valid_name(name) and self.holds(name))
 
     def holds(self, collection: str) -> bool:
         generation = self.latest_generation(collection)
@@ -89,13 +97,12 @@ class Store:
         key = _manifest_key(collection, generation)
         return self.medium.size(key) == len(REMOVED) and self.medium.read(key) == REMOVED
 
-    def manifest_path(self, collection: str, generation: int) -> Path:
-        return self.root / _manifest_key(collection, generation)
+    def locate_manifest(self, collection: str, generation: int) -> str:
+        return self.medium.locate(_manifest_key(collection, generation))
 
     def read_manifest(self, collection: str, generation: int) -> bytes:
         """Empty if it has expired, or never was."""
-        key = _manifest_key(collection, generation)
-        return self.medium.read(key) if self.medium.size(key) else b""
+        return self.medium.read(_manifest_key(collection, generation))
 
     def create_manifest(self, collection: str, generation: int, content: bytes) -> None:
         """Raises CommitConflict if that number is taken."""
@@ -128,25 +135,36 @@ class Store:
                 size += len(chunk)
                 yield chunk
 
-        self.medium.create(_file_key(collection, name), measured())
+        self.medium.write(_file_key(collection, name), measured())
         return StoredFile(name, size, checksum.hexdigest())
 
     def write_arrays(self, collection: str, label: str, arrays: NewArrays) -> StoredFile:
         return self.write(collection, label, encode_arrays(arrays))
 
     def read_arrays(self, collection: str, file: StoredFile) -> Arrays:
-        return self.mapped.arrays(self.locate(collection, file), file)
+        """A file that is in the cache needs no call to S3."""
+        if self._cache:
+            return self._cache.arrays(_file_key(collection, file.name), file)
+        return self.mapped.open(self.locate(collection, file), file).arrays
 
     def read_range(self, collection: str, file: StoredFile, start: int, size: int) -> bytes:
         """Part of a file, unverified."""
-        return self.medium.read(_file_key(collection, file.name), start, size)
+        key = _file_key(collection, file.name)
+        if self._cache:
+            return self._cache.read_range(key, file, start, size)
+        return self.medium.read_range(key, start, size)
 
     def verify(self, collection: str, file: StoredFile) -> None:
-        map_verified(self.locate(collection, file), file).close()
+        if self._cache:
+            self._cache.verify(_file_key(collection, file.name), file)
+        else:
+            map_verified(self.locate(collection, file), file).close()
 
     def delete(self, collection: str, name: str) -> None:
         if _OUR_FILE.match(name):
             self.medium.delete(f"{_check_name(collection)}/{_FILES}/{name}")
+            if self._cache:
+                self._cache.forget(name)
 
     def local_folder(self) -> Path:
         """`root`, made if it is not there yet."""

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.errors import CommitConflict, NotFound, Outdated, StoreError
+from pitviper.errors import CommitConflict, NotFound, Outdated, StoreError, Unavailable
 from pitviper.index.arrays import NewArrays, encode_arrays
 from pitviper.index.counts import TermCounts, counts_to_arrays
-from pitviper.index.folder import Chunks
 from pitviper.index.group_file import count_terms
 from pitviper.index.manifest import FeatureSet, Manifest, Origin, Segment, publish_manifest, read_manifest
+from pitviper.index.medium import Chunks
 from pitviper.index.rows import pack_mask
 from pitviper.index.segment import NewSegment, SegmentBuilder
 from pitviper.index.snapshot import ABSENT, Snapshot
@@ -202,6 +202,6 @@ class _NewFiles:
         used = set(last.files if last else ())
         if self.may_be_committed and used.isdisjoint(self._written):
             return
-        with suppress(StoreError):
+        with suppress(StoreError, Unavailable):
             for file in set(self._written) - used:
                 self._store.delete(self._collection, file.name)

@@ -7,12 +7,14 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    cluster,
     command,
     concurrency,
     decoding,
     indexing,
     latency,
     layout,
+    mishaps,
     quality,
     scoring,
     size,
@@ -22,7 +24,20 @@ from benchmarks.workspace import Workspace
 
 BENCHMARKS = {
     m.__name__.split(".")[-1]: m
-    for m in (quality, indexing, decoding, size, updating, scoring, latency, concurrency, layout, command)
+    for m in (
+        quality,
+        indexing,
+        decoding,
+        size,
+        updating,
+        scoring,
+        latency,
+        concurrency,
+        layout,
+        cluster,
+        mishaps,
+        command,
+    )
 }
 
 

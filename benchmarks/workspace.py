@@ -1,11 +1,19 @@
 """The pictures and stores that the benchmarks share. Stores are built by the command, as users do."""
 
+import shutil
 import subprocess
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.derive import derive_pictures
+from pitviper.index.segment import SegmentBuilder
+from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.index.writer import Change, Writer
 from tests.support.processes import COMMAND
 
 LARGE = 250_000
@@ -29,6 +37,28 @@ class Workspace:
         root = self.store_of(folder)
         subprocess.run(index_command(folder, root), check=True, capture_output=True)
         return Store(root)
+
+    def repeated(self, folder: Path, times: int) -> Store:
+        """Its images several times over, under other paths. That is fair for timing, and never for recall."""
+        store = Store(self.work / "stores" / f"{folder.name} times {times}")
+        if not store.holds(folder.name):
+            original, unfinished = (
+                Snapshot(self.indexed(folder), folder.name),
+                Store(store.root.with_suffix(".unfinished")),
+            )
+            shutil.rmtree(unfinished.root, ignore_errors=True)
+            for copy, segment in product(range(times), range(len(original.catalogs))):
+                _copy_segment(original, segment, b"%d/" % copy if copy else b"", unfinished)
+            unfinished.root.rename(store.root)
+        return store
+
+
+def _copy_segment(original: Snapshot, segment: int, prefix: bytes, store: Store) -> None:
+    with closing(SegmentBuilder(store, original.manifest.feature_set)) as builder:
+        for image in original.images(segment, np.flatnonzero(~original.deleted(segment))):
+            source = image.source._replace(path=prefix + image.source.path)
+            builder.add(image._replace(source=source, thumbnail=b"none"))
+        Writer(store, original.collection).commit(Change(builder, origin=original.manifest.origin))
 
 
 def index_command(folder: Path, store: Path) -> list[str]:

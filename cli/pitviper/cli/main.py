@@ -40,6 +40,8 @@ def main() -> None:
         signal.signal(stop, signal.default_int_handler)
     # Nothing here uses BLAS, whose threads would spin through each process's start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # gRPC would print each failure itself, beside the line that explains it.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     _allow_many_open_files()
     try:
         pitviper(prog_name="pitviper", standalone_mode=False)

@@ -1,0 +1,35 @@
+import io
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psutil
+import pytest
+
+from pitviper.errors import UnreadablePicture
+from pitviper.gateway.decoders import IsolatedDecoders, extract_here
+from tests.support.pictures import encoded, scene
+from tests.support.processes import wait_for
+
+PICTURE = encoded(scene(1))
+
+
+def test_a_decoder_that_crashes_fails_only_its_own_picture():
+    others = set(psutil.Process().children())
+    with closing(IsolatedDecoders()) as decoders, ThreadPoolExecutor(1) as threads:
+
+        def extract():
+            return decoders.extract(io.BytesIO(PICTURE), ["viper"])
+
+        def children():
+            return [c for c in set(psutil.Process().children()) - others if "spawn_main" in str(c.cmdline())]
+
+        # It is still loading its libraries when the signal comes.
+        doomed = threads.submit(extract)
+        for child in wait_for(children):
+            child.send_signal(signal.SIGKILL)
+        with pytest.raises(UnreadablePicture, match="the decoder crashed"):
+            doomed.result()
+        assert extract() == extract_here(io.BytesIO(PICTURE), ["viper"])
+        with pytest.raises(UnreadablePicture, match="known format"):
+            decoders.extract(io.BytesIO(b"not a picture"), ["viper"])

@@ -2,7 +2,11 @@
 
 import csv
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +14,7 @@ import numpy as np
 from benchmarks.figure import Figure
 from benchmarks.workspace import Workspace
 from pitviper.cli.searching import local_service
+from pitviper.cores import CORES
 from pitviper.gateway.definitions import MAX_RESULTS, WEIGHTINGS
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query
@@ -29,18 +34,23 @@ VARIANTS: list[dict[str, object]] = [
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:
-    for name, (every, target) in SETS.items():
-        folder = workspace.data / name
-        trial, queries = _Trial(workspace.indexed(folder), name), _paths_in(folder)[::every]
-        for variant in VARIANTS:
-            first, second = np.mean([trial.two_rounds(query, variant) for query in queries], axis=0)
-            label = f"{name}: mAP, " + " ".join(f"{option} {value}" for option, value in variant.items())
-            at_least = target if variant is VARIANTS[0] else None
-            yield Figure(label, round(first, 3), f"{second:.3f} after feedback", at_least)
-    yield from measure_words(workspace)
+    with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
+        for name, (every, target) in SETS.items():
+            folder = workspace.data / name
+            run = partial(_mean_of, workspace.indexed(folder).root, name, _paths_in(folder)[::every])
+            for variant, (first, second) in zip(VARIANTS, pool.map(run, VARIANTS), strict=True):
+                label = f"{name}: mAP, " + " ".join(f"{option} {value}" for option, value in variant.items())
+                at_least = target if variant is VARIANTS[0] else None
+                yield Figure(label, round(first, 3), f"{second:.3f} after feedback", at_least)
+    yield from _measure_words(workspace)
 
 
-def measure_words(workspace: Workspace) -> Iterator[Figure]:
+def _mean_of(root: Path, name: str, queries: list[bytes], variant: Mapping[str, object]) -> list[float]:
+    trial = _Trial(Store(root), name)
+    return list(np.mean([trial.two_rounds(query, variant) for query in queries], axis=0))
+
+
+def _measure_words(workspace: Workspace) -> Iterator[Figure]:
     """The queries are among the images whose keywords are not indexed, so no example brings its own."""
     folder = workspace.data / "corel5k"
     with (workspace.data / "corel5k-keywords.tsv").open(newline="") as file:
@@ -80,14 +90,16 @@ class _Trial:
     def __init__(self, store: Store, collection: str) -> None:
         self._service, self._name = local_service(store), collection
         everything = self._service.search(Query([collection]), SearchOptions(top=MAX_RESULTS)).results
-        self._classes = {result.path: result.path.split(b"/")[0] for result in everything}
+        self._classes = defaultdict(set)
+        for result in everything:
+            self._classes[os.path.dirname(result.path)].add(result.path)
 
     def two_rounds(
         self, query: bytes, variant: Mapping[str, object], text: str = "", *, by_example: bool = True
     ) -> list[float]:
         """Average precisions. A relevant image that is not returned counts as 0."""
         options = SearchOptions(algorithm="viper", top=MAX_RESULTS).changed(variant, {})
-        wanted = {path for path, label in self._classes.items() if label == self._classes[query]} - {query}
+        wanted = self._classes[os.path.dirname(query)] - {query}
         marks, precisions = {query: 1} if by_example else {}, []
         for _ in range(2):
             examples = [Example(Indexed(self._name, path), relevance) for path, relevance in marks.items()]

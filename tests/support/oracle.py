@@ -5,8 +5,6 @@ import struct
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-TYPED_WEIGHT = 2
-
 
 def terms_of(kind, row):
     """{term: frequency from 0 to 1}."""
@@ -34,9 +32,7 @@ def reference_scores(
             voice = _voice(kind.type, held, graded, weighting, percentage, weight)
             (voices if kind.type == "words" or weighting != "paper" else pictures).append(voice)
             if kind.type == "words":
-                voices.append(
-                    _voice("words", held, [(1, terms_of(kind, typed))], weighting, 100, TYPED_WEIGHT * weight)
-                )
+                voices.append(_voice("words", held, [(1, terms_of(kind, typed))], weighting, 100, weight))
     if pictures := [voice for voice in pictures if voice.norm]:
         sums = {path: sum(voice.weight * voice.sums[path] for voice in pictures) for path in images}
         norm = sum(voice.weight * voice.norm for voice in pictures)

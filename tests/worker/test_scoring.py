@@ -139,6 +139,9 @@ def test_pages_hold_each_tied_image_once(shard):
         lambda r: setattr(r.groups[2].histogram, "caps", b""),
         lambda r: r.groups[1].blocks.MergeFrom(BlockMatch(positions=10, values=13)),
         lambda r: r.groups[0].ClearField("kind"),
+        lambda r: setattr(r.groups[0].words, "caps", r.groups[0].weights),
+        lambda r: setattr(r.groups[0].length, "squares", bytes(8)),
+        lambda r: setattr(r.groups[2].length, "unit", float("nan")),
     ],
 )
 def test_a_malformed_request_never_reaches_a_kernel(shard, spoil):

@@ -20,9 +20,6 @@ from pitviper.features.kinds import Words
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.proto.v1.worker_pb2 import GroupQuery
 
-TYPED_WEIGHT = 2.0
-"""Beside 1 for each group of the examples."""
-
 _GREATEST_TOTAL = 1 << 61
 _LONE = np.ones(1)
 
@@ -98,7 +95,7 @@ def _voices(
             if (typed.group, typed.version) == (group.name, group.version):
                 weighed = group.weigher.weigh([typed.typed], _LONE, scheme, pruning)
                 if weighed and weighed.norm >= 1:
-                    yield _Voice(group, weighed, weight * TYPED_WEIGHT, True)
+                    yield _Voice(group, weighed, weight, True)
     # Together they keep their weight beside the words, and divide it by the size of their sums.
     masses = [voice.weight * voice.weighed.mass for voice in joint]
     for voice, mass in zip(joint, masses, strict=True):

@@ -110,10 +110,6 @@ class Snapshot:
     def path(self, place: Place) -> bytes:
         return self.catalogs[place.segment].path(place.row)
 
-    def paths(self, segments: Sequence[int], rows: Sequence[int]) -> list[bytes]:
-        catalogs = self.catalogs
-        return [catalogs[segment].path(row) for segment, row in zip(segments, rows, strict=True)]
-
     def row(self, group: str, place: Place) -> bytes:
         file = self.store.read_arrays(self.collection, self.manifest.segments[place.segment].groups[group])
         return read_row(self.manifest.feature_set.groups[group].kind, file, place.row)

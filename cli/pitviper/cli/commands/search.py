@@ -12,7 +12,7 @@ _PATHS: dict[str, Any] = {"type": click.Path(readable=False), "multiple": True}
 START = "start"
 
 
-def _defined(name: str, metavar: str | None = None) -> Decorator:
+def _defined(name: str, metavar: str | None = None, flag: str | None = None) -> Decorator:
     """Its value stays text here: the options that every interface shares read and check it."""
     _, description, default, minimum, maximum, choices = DEFINITIONS[name]
     if choices:
@@ -21,7 +21,9 @@ def _defined(name: str, metavar: str | None = None) -> Decorator:
         description += f" From {minimum} to {maximum:,}."
     if default:
         description += f"  [default: {default}]"
-    return option(f"--{name.replace('_', '-')}", metavar=metavar, is_flag=not metavar, help=description)
+    return option(
+        flag or f"--{name.replace('_', '-')}", name, metavar=metavar, is_flag=not metavar, help=description
+    )
 
 
 @click.command()
@@ -43,7 +45,8 @@ def _defined(name: str, metavar: str | None = None) -> Decorator:
 @option("--cursor", metavar="CURSOR", help=f"Page through the results: `{START}`, then what each page gives.")
 @_defined("exact")
 @_defined("explain")
-@_defined("annotations")
+# Not --annotations, whose variable names the table of `index`.
+@_defined("annotations", flag="--show-annotations")
 @store_option
 @json_option
 def search(name: str, store: StoreAddress, as_json: bool, **stated: Any) -> None:

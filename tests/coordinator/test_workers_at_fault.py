@@ -19,6 +19,7 @@ from pitviper.proto.security import Security
 from pitviper.proto.server import RoleServer
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.proto.v1 import worker_pb2
+from pitviper.worker import holding
 from pitviper.worker.service import Worker
 from tests.support import corpus
 from tests.support.corpus import NAME, local_coordinator, search
@@ -135,6 +136,15 @@ def test_a_worker_loads_only_its_own_shards_and_the_coordinator_none(rig):
     assert (a, b & c, len(b | c)) == (set(), set(), 18)
     assert min(len(b), len(c)) > 3
     assert loaded_groups(rig.coordinator._generations._store) == []
+
+
+def test_a_worker_lets_go_of_shards_that_have_moved_to_a_newcomer(rig, monkeypatch):
+    monkeypatch.setattr(holding, "_FORGET_SECONDS", 0.5)
+    rig.start("a", replicas=1, rows_worth_a_call=1500)
+    assert len(loaded_groups(rig.stores["a"])) == 18
+    rig.add("b")
+    wait_for(lambda: len(loaded_groups(rig.stores["a"])) == 9)
+    assert (rig.answers(), len(loaded_groups(rig.stores["b"]))) == (True, 9)
 
 
 def test_workers_are_called_at_once(rig):

@@ -4,6 +4,7 @@ import mmap
 import os
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -61,6 +62,11 @@ class MappedFiles:
         """For those who read each page once, and should not be seen to hold them all."""
         for mapping in self._mappings.copy().values():
             mapping.content.madvise(mmap.MADV_DONTNEED)
+
+    def release(self, files: Collection[StoredFile]) -> None:
+        for path, mapping in self._mappings.copy().items():
+            if mapping.file in files:
+                self._mappings.pop(path, None)
 
     def release_deleted(self) -> None:
         """A deleted file keeps its room on the disk for as long as it is mapped."""

@@ -53,7 +53,7 @@ class Holding:
         while True:
             with self._changed:
                 now = time.monotonic()
-                self._wanted = {k: w for k, w in self._wanted.items() if now - w.asked_at < _FORGET_SECONDS}
+                self._forget([key for key, w in self._wanted.items() if now - w.asked_at > _FORGET_SECONDS])
                 HELD_SHARDS.set(sum(wanted.is_held for wanted in self._wanted.values()))
                 if not (due := [wanted for wanted in self._wanted.values() if wanted.due_at <= now]):
                     self._changed.wait(1)
@@ -67,8 +67,13 @@ class Holding:
                     )
                     self._changed.notify_all()
 
+    def _forget(self, keys: list[str]) -> None:
+        if files := {stored(file) for key in keys for file in self._wanted.pop(key).shard.files}:
+            kept = {stored(file) for wanted in self._wanted.values() for file in wanted.shard.files}
+            self._store.mapped.release(files - kept)
+
     def _load(self, wanted: _Wanted) -> None:
-        """Also again and again: a file that nobody reads is unmapped, and may leave the cache."""
+        """Also again and again: a file that nobody reads is the first to leave the cache."""
         try:
             for file in wanted.shard.files:
                 self._store.read_arrays(wanted.shard.collection, stored(file))

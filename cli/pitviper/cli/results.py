@@ -3,11 +3,13 @@
 import json
 import os
 import sys
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
 from pitviper.cli.terminal import counted, print_table
-from pitviper.gateway.queries import Answer, GroupShare, Result
+from pitviper.features.groups import Box
+from pitviper.gateway.queries import Answer, GroupShare, Result, Scene
 from pitviper.printable import printable
 
 _WORDS_SHOWN = 5
@@ -17,12 +19,28 @@ def print_json(answer: Answer, *, with_collections: bool, with_cursor: bool) -> 
     document: dict[str, Any] = {"results": [_as_json(r, with_collections) for r in answer.results]}
     if answer.notices:
         document["notices"] = answer.notices
+    if scene := answer.scene:
+        objects = [
+            {
+                "object": number,
+                "colour": colour,
+                **_all_rounded(box._asdict()),
+                "weights": _all_rounded(weights),
+            }
+            for number, box, colour, weights in scene.objects
+        ]
+        document["scene"] = {"objects": objects, "weights": _all_rounded(scene.weights)}
     if with_cursor:
         document["cursor"] = answer.cursor
     print(json.dumps(document))
 
 
 def print_results(answer: Answer, *, with_collections: bool, with_cursor: bool) -> None:
+    if answer.scene:
+        _print_scene(answer.scene)
+        if not answer.results:
+            return
+        print()
     rows = []
     for rank, result in enumerate(answer.results, 1):
         rows.append((str(rank), f"{result.score:z.4f}", result.collection, printable(result.path)))
@@ -38,7 +56,15 @@ def print_results(answer: Answer, *, with_collections: bool, with_cursor: bool) 
         print(f"pitviper: for the next page, use --cursor {answer.cursor}", file=sys.stderr)
 
 
+def _print_scene(scene: Scene) -> None:
+    rows = [(str(o.number), o.colour, *(f"{100 * side:.0f}%" for side in o.box)) for o in scene.objects]
+    print_table(("object", "colour", *Box._fields), "><>>>>", rows)
+    print("weights:", ", ".join(f"{name} {weight:.2f}" for name, weight in scene.weights.items()))
+
+
 def _matched(share: GroupShare) -> str:
+    if share.pairs:
+        return ": " + ", ".join(f"{pair.number} with {pair.partner}" for pair in share.pairs)
     if share.words:
         return f": {', '.join(islice(share.words, _WORDS_SHOWN))}"
     return f": {counted(len(share.blocks), 'tile')}" if share.blocks else ""
@@ -56,11 +82,25 @@ def _as_json(result: Result, with_collection: bool) -> dict[str, Any]:
                 "group": group,
                 "share": _rounded(share),
                 "blocks": [{**box._asdict(), "share": _rounded(part)} for box, part in blocks.items()],
-                "words": {word: _rounded(part) for word, part in words.items()},
+                "words": _all_rounded(words),
+                "measures": _all_rounded(measures),
+                "pairs": [
+                    {
+                        "object": number,
+                        "partner": partner,
+                        **_all_rounded(box._asdict()),
+                        "share": _rounded(part),
+                    }
+                    for number, partner, box, part in pairs
+                ],
             }
-            for group, share, blocks, words in result.explanation
+            for group, share, blocks, words, measures, pairs in result.explanation
         ]
     return fields
+
+
+def _all_rounded(values: Mapping[str, float]) -> dict[str, float]:
+    return {name: _rounded(value) for name, value in values.items()}
 
 
 def _rounded(score: float) -> float:

@@ -15,7 +15,7 @@ from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
 from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.queries import Example, Indexed, Query, Upload
+from pitviper.gateway.queries import Example, Indexed, Query, Upload, object_numbers
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
 from pitviper.index.naming import path_within, relative_path
@@ -37,6 +37,7 @@ class Asked(NamedTuple):
     also: Sequence[str]
     only: Sequence[str]
     cursor: str | None
+    objects: str | None
 
 
 def local_service(store: Store) -> SearchService:
@@ -66,6 +67,7 @@ def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, a
             keywords=asked.keyword,
             only=list(map(images.indexed, asked.only)),
             cursor=asked.cursor or "",
+            objects=object_numbers(asked.objects or "", "--objects"),
         )
         try:
             answer = service.search(query, options)

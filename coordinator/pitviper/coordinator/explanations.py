@@ -1,10 +1,11 @@
-"""Why an image has its score: each group's share, and what each matched block or word adds to that."""
+"""Why an image has its score: each group's share, and what its blocks, words or objects add to that."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pitviper.coordinator.object_reports import report_matches
 from pitviper.coordinator.stored_rows import Rows
 from pitviper.features.kinds import WORD, Blocks, Kind, Words
 from pitviper.index.snapshot import Snapshot
@@ -28,6 +29,10 @@ def explain(
         share.share += query.multiplier * score / scale
         share.terms += terms.tobytes()
         share.shares += (gains * (to_score * query.multiplier / scale)).tobytes()
+        if query.HasField("objects") and not share.measures:
+            report_matches(
+                share, rows[query.name], [other for other in queries if other.name == query.name], scale
+            )
     return wire.Explanation(groups=shares.values())
 
 

@@ -24,6 +24,8 @@ from pitviper.telemetry.metrics import Stage
 _USUAL_TERMS, _TERMS_PER_GROUP = 1500, 50
 # A candidate is scored from its own row, which costs as much as this many rows of a range.
 _ROWS_PER_CANDIDATE = 100
+# Matching objects costs the same for a candidate as for a row of a range.
+_TERMS_PER_MATCH, _TERMS_PER_ESTIMATE = 20_000, 1200
 
 
 class Fanout:
@@ -33,7 +35,7 @@ class Fanout:
     def best(self, request: ScoreRequest, snapshot: Snapshot) -> Hits:
         if self.cluster.layout.shard_by == "features" or not request.groups or not request.units:
             return self._best_by_columns(request, snapshot)
-        weight = self._weight(request.groups)
+        weight = self._weight(request.groups, request)
         tasks = [self._task(unit, "", weight) for unit in request.units]
         replies = self.run(Work(request.collection, tasks, "Score", partial(_request_for_hits, request)))
         with Stage("merge"):
@@ -51,22 +53,33 @@ class Fanout:
 
     def _best_by_columns(self, request: ScoreRequest, snapshot: Snapshot) -> Hits:
         names = {group.name for group in request.groups}
-        weights = {name: self._weight([g for g in request.groups if g.name == name]) for name in names}
+        weights = {
+            name: self._weight([g for g in request.groups if g.name == name], request) for name in names
+        }
         columns = Columns(request)
         tasks = [self._task(request.units[number], name, weights[name]) for number, name in columns.parts]
         replies = self.run(Work(request.collection, tasks, "Score", columns.request_for))
         with Stage("merge"):
             return columns.best(replies, snapshot)
 
-    def _weight(self, groups: Sequence[GroupQuery]) -> float:
+    def _weight(self, groups: Sequence[GroupQuery], request: ScoreRequest) -> float:
         """The cost of one row."""
-        terms = sum(_TERMS_PER_GROUP + len(group.terms) // 8 for group in groups)
+        is_listed = any(unit.HasField("candidates") for unit in request.units[:1])
+        terms = sum(_terms_in(group, is_listed) for group in groups)
         return terms / _USUAL_TERMS / self.cluster.layout.rows_worth_a_call
 
     def _task(self, unit: Unit, group: str, weight: float) -> Task:
         shard, is_range = self.cluster.key_of(unit.catalog.name, group), not unit.HasField("candidates")
         rows = unit.end_row - unit.first_row if is_range else len(unit.candidates) // 2 * _ROWS_PER_CANDIDATE
         return Task(shard, unit.first_row, unit.end_row, rows * weight, is_range)
+
+
+def _terms_in(group: GroupQuery, is_listed: bool) -> int:
+    if not group.HasField("objects"):
+        return _TERMS_PER_GROUP + len(group.terms) // 8
+    if group.objects.estimate:
+        return _TERMS_PER_ESTIMATE
+    return _TERMS_PER_MATCH // _ROWS_PER_CANDIDATE if is_listed else _TERMS_PER_MATCH
 
 
 def _request_for_hits(whole: ScoreRequest, pieces: Sequence[Piece]) -> ScoreRequest:

@@ -14,11 +14,15 @@ import numpy as np
 from pitviper.coordinator.examples import Marked
 from pitviper.coordinator.pools import PooledGroup
 from pitviper.coordinator.schemes import scheme_named
+from pitviper.coordinator.weighers.objects import ObjectWeigher, WeighedScene
 from pitviper.coordinator.weighers.weighed import Pruning, Weighed
 from pitviper.errors import InvalidRequest
 from pitviper.features.kinds import Words
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.proto.v1.worker_pb2 import GroupQuery
+
+OBJECTS_WEIGHT = 4.0
+"""The objects of a picture count as much as Viper's four groups together."""
 
 _GREATEST_TOTAL = 1 << 61
 _LONE = np.ones(1)
@@ -37,6 +41,12 @@ class Plan(NamedTuple):
     by_examples: bool
     by_words: bool
     """Whether the examples, and the typed words, have anything to say."""
+    estimates: dict[str, dict[int, GroupQuery]]
+    """By collection, and by the number of the query that each can stand in for."""
+    doubt: float
+    """The greatest of the estimates'."""
+    scenes: list[WeighedScene | None]
+    """One for each method that matches objects, or None if its query is blank."""
 
 
 class _Voice(NamedTuple):
@@ -47,14 +57,21 @@ class _Voice(NamedTuple):
 
 
 def plan(
-    leaves: Sequence[Leaf], examples: Sequence[Marked], words: Sequence[wire.Words], features: int = 0
+    leaves: Sequence[Leaf],
+    examples: Sequence[Marked],
+    words: Sequence[wire.Words],
+    objects: Sequence[int],
+    features: int = 0,
 ) -> Plan:
     """`features` is the most of each block group to evaluate, or 0 for all."""
-    speaking = [
-        (leaf.method.weight, voices)
-        for leaf in leaves
-        if (voices := list(_voices(leaf, examples, words, features)))
-    ]
+    speaking, scenes = [], []
+    for leaf in leaves:
+        voices = list(_voices(leaf, examples, words, features))
+        for group, weight, scene in _scenes(leaf, examples, objects):
+            scenes.append(scene)
+            voices += [_Voice(group, scene.weighed, weight, False)] if scene else []
+        if voices:
+            speaking.append((leaf.method.weight, voices))
     all_weight = sum(weight for weight, _ in speaking)
     shares = [
         (voice, weight / all_weight * share)
@@ -62,13 +79,29 @@ def plan(
         for voice, share in zip(voices, _shares(voices), strict=True)
     ]
     scale = _GREATEST_TOTAL / max(1.0, sum(share * voice.weighed.reach for voice, share in shares))
-    queries = defaultdict(list)
-    for (group, (query, norm, _, _), _, _), share in shares:
-        query.name, query.multiplier = group.name, round(scale * share / norm)
+    queries: defaultdict[str, list[GroupQuery]] = defaultdict(list)
+    estimates: defaultdict[str, dict[int, GroupQuery]] = defaultdict(dict)
+    doubt = 0.0
+    for (group, (query, norm, _, _, sign, estimate), _, _), share in shares:
+        query.name, query.multiplier = group.name, round(sign * scale * share / norm)
         for collection in group.collections:
+            if estimate:
+                estimate.query.name, estimate.query.multiplier = query.name, query.multiplier
+                estimates[collection][len(queries[collection])] = estimate.query
+                doubt = max(doubt, estimate.doubt)
             queries[collection].append(query)
     heard = {voice.is_typed for voice, _ in shares}
-    return Plan(queries, scale, False in heard, True in heard)
+    return Plan(queries, scale, False in heard, True in heard, estimates, doubt, scenes)
+
+
+def _scenes(
+    leaf: Leaf, examples: Sequence[Marked], chosen: Sequence[int]
+) -> Iterator[tuple[PooledGroup, float, WeighedScene | None]]:
+    for group in leaf.groups if examples else ():
+        if isinstance(group.weigher, ObjectWeigher) and (weight := leaf.method.groups.get(group.name, 1.0)):
+            rows, relevances = [_row_of(e, group) for e in examples], [e.relevance for e in examples]
+            scene = group.weigher.weigh(rows, relevances, leaf.method.descriptors, chosen)
+            yield group, weight * OBJECTS_WEIGHT, scene
 
 
 def _voices(
@@ -78,7 +111,7 @@ def _voices(
     factors, weights = scheme.factors([example.relevance for example in examples]), dict(leaf.method.groups)
     joint = []
     for group in leaf.groups:
-        if not (weight := weights.get(group.name, 1.0)):
+        if isinstance(group.weigher, ObjectWeigher) or not (weight := weights.get(group.name, 1.0)):
             continue
         is_words = isinstance(group.kind, Words)
         if examples:

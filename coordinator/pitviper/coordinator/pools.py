@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from pitviper.coordinator.weighers.blocks import BlockWeigher
 from pitviper.coordinator.weighers.histograms import HistogramWeigher
+from pitviper.coordinator.weighers.objects import ObjectWeigher
 from pitviper.coordinator.weighers.words import WordWeigher
-from pitviper.features.kinds import Blocks, Kind, Words
+from pitviper.features.kinds import Blocks, Kind, Objects, Words
 from pitviper.index.counts import TermCounts
 from pitviper.index.snapshot import Snapshot
 
-Weigher = BlockWeigher | HistogramWeigher | WordWeigher
+Weigher = BlockWeigher | HistogramWeigher | WordWeigher | ObjectWeigher
 
 
 class PooledGroup(NamedTuple):
@@ -46,6 +47,8 @@ def pool(snapshots: Sequence[Snapshot]) -> list[PooledGroup]:
 
 
 def _weigher_for(kind: Kind, counts: TermCounts, images: int) -> Weigher:
+    if isinstance(kind, Objects):
+        return ObjectWeigher()
     if isinstance(kind, Words):
         return WordWeigher(counts, images)
     return (

@@ -1,6 +1,5 @@
 """The images of one generation that a query may return, as units of work and as a list to draw from."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -28,6 +27,10 @@ class Filtered:
     def place(self, number: int) -> Place:
         return Place(*divmod(int(self._places[number]), MAX_ROWS))
 
+    def only(self, places: Iterable[Place]) -> "Listed":
+        kept = [place for place in places if self.allowed[place.segment][place.row]]
+        return Listed(self.snapshot, np.array(kept, np.int64).reshape(-1, 2))
+
     @cached_property
     def _places(self) -> NDArray[np.int64]:
         return np.concatenate([np.flatnonzero(mask) + n * MAX_ROWS for n, mask in enumerate(self.allowed)])
@@ -41,23 +44,22 @@ class Filtered:
 
 
 class Listed:
-    def __init__(self, within: Filtered, places: Iterable[Place]) -> None:
-        self.snapshot = within.snapshot
-        self._places = sorted({place for place in places if within.allowed[place.segment][place.row]})
+    def __init__(self, snapshot: Snapshot, places: NDArray[np.int64]) -> None:
+        """`places` has a line of segment and row for each image."""
+        self.snapshot, self._places = snapshot, np.unique(places @ [MAX_ROWS, 1])
         self.count = len(self._places)
 
     @property
     def units(self) -> list[Unit]:
-        rows, units = defaultdict(list), []
-        for place in self._places:
-            rows[place.segment].append(place.row)
-        for segment, chosen in rows.items():
-            units.append(_unit_of(self.snapshot, segment, chosen[0], chosen[-1] + 1))
-            units[-1].candidates = np.array(chosen, np.uint16).tobytes()
+        (segments, rows), units = np.divmod(self._places, MAX_ROWS), []
+        for segment in np.unique(segments).tolist():
+            chosen = rows[segments == segment]
+            units.append(_unit_of(self.snapshot, segment, int(chosen[0]), int(chosen[-1]) + 1))
+            units[-1].candidates = chosen.astype(np.uint16).tobytes()
         return units
 
     def place(self, number: int) -> Place:
-        return self._places[number]
+        return Place(*divmod(int(self._places[number]), MAX_ROWS))
 
 
 Scope = Filtered | Listed

@@ -12,11 +12,13 @@ from pitviper.coordinator.fanout import Fanout
 from pitviper.coordinator.filters import Filter
 from pitviper.coordinator.generations import Pins
 from pitviper.coordinator.listing import list_images
-from pitviper.coordinator.plans import Leaf, plan
+from pitviper.coordinator.object_reports import report_scene
+from pitviper.coordinator.passes import rank_by_estimates
+from pitviper.coordinator.plans import Leaf, Plan, plan
 from pitviper.coordinator.ranking import HOME, Ranking, rank, rank_in_time
 from pitviper.coordinator.sampling import draw
 from pitviper.coordinator.schemes import DEFAULT_SCHEME
-from pitviper.coordinator.scopes import Listed, Scope
+from pitviper.coordinator.scopes import Scope
 from pitviper.coordinator.stored_rows import RowReader
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.index.snapshot import Place
@@ -25,6 +27,7 @@ from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.telemetry.metrics import Stage
 
 DEFAULT_METHOD = wire.Method(weight=1, weighting=DEFAULT_SCHEME, percentage=100)
+_BLANK = "the example is blank, so it has no objects to look for"
 
 
 class Search:
@@ -69,7 +72,7 @@ class Search:
             absent = [image for image in request.only if not places.get((image.collection, image.path))]
             for name in names:
                 listed = (place for (home, _), place in places.items() if place and home == name)
-                scopes[name] = Listed(self._pins[name].scope(kept), listed)
+                scopes[name] = self._pins[name].scope(kept).only(listed)
             if len(absent) == len(request.only):
                 raise NotFound(absence_of(absent))
             if absent:
@@ -91,6 +94,7 @@ class Search:
     def _rank(self, fanout: Fanout, examples: Sequence[Marked], has_words: bool) -> wire.Cursor | None:
         request, notices = self._request, self._response.notices
         planned, hits, features = self._ranking(fanout, examples)
+        self._report_objects(planned)
         if features:
             notices.append(
                 f"the time limit allowed only the {features:,} heaviest features of each block group"
@@ -119,13 +123,26 @@ class Search:
             return None
         last = page[-1].tolist()
         home = self._snapshots[last[HOME]].collection
-        return wire.Cursor(total=last[TOTAL], collection=home, image_id=last[IMAGE_ID], features=features)
+        drawn = len(page) + (self._after.drawn if self._after else 0)
+        return wire.Cursor(
+            total=last[TOTAL], collection=home, image_id=last[IMAGE_ID], features=features, drawn=drawn
+        )
+
+    def _report_objects(self, planned: Plan) -> None:
+        if scene := next(filter(None, planned.scenes), None):
+            if self._request.explain:
+                self._response.scene.CopyFrom(report_scene(scene))
+        elif planned.scenes and (planned.by_examples or planned.by_words):
+            self._response.notices.append(_BLANK)
+        elif planned.scenes:
+            raise InvalidRequest(f"{_BLANK}: draw something on it")
 
     def _ranking(self, fanout: Fanout, examples: Sequence[Marked]) -> Ranking:
         request, after = self._request, self._after
-        plan_for = partial(plan, self._leaves, examples, request.words)
+        plan_for = partial(plan, self._leaves, examples, request.words, request.objects)
         # One more than is asked for tells whether there is another page.
-        score = partial(rank, fanout, scopes=self._scopes, top=request.top + 1, after=after)
+        ranker = rank if request.exact else rank_by_estimates
+        score = partial(ranker, fanout, scopes=self._scopes, top=request.top + 1, after=after)
         features = after.features if after else 0
         with Stage("weigh"):
             planned = plan_for(features)

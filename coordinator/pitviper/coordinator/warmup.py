@@ -5,8 +5,10 @@ import numpy as np
 from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.schemes import DEFAULT_SCHEME, scheme_named
 from pitviper.coordinator.weighers.blocks import BlockWeigher
+from pitviper.coordinator.weighers.objects import ObjectWeigher
 from pitviper.coordinator.weighers.weighed import Pruning
 from pitviper.features.kinds import Blocks
+from pitviper.features.objects.row import ROW_BYTES
 from pitviper.index.counts import TermCounts
 from pitviper.proto.selection import compile_selection
 
@@ -14,5 +16,6 @@ from pitviper.proto.selection import compile_selection
 def compile_kernels(layout: Layout) -> None:
     weigher = BlockWeigher(Blocks(1, 2), TermCounts(np.zeros(1, np.uint64), np.ones(1, np.int64)), 2)
     weigher.weigh([b"\0"], np.ones(1), scheme_named(DEFAULT_SCHEME), Pruning(100, 0))
+    ObjectWeigher().weigh([b"\1" * ROW_BYTES] * 2, [1, 1], "", ())
     if layout.shard_by == "features":
         compile_selection()

@@ -1,4 +1,4 @@
-"""Vectors of 16 numbers, as values inside kernels.
+"""Vectors of 16 numbers, or of 64 small ones, as values inside kernels.
 
 These are LLVM's generic vector types, which it lowers to whatever the processor has. Arrays are
 C-contiguous and addressed by flat index, and nothing is bounds-checked. Numba's disk cache does
@@ -19,21 +19,22 @@ from numpy.typing import NDArray
 from pitviper.compiled.jit import kernel
 
 LANES = 16
+BYTE_LANES = 64
 
 _INT32 = ir.IntType(32)
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, LANES))
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
 @kernel
@@ -81,7 +82,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         builder.store(arguments[2], builder.bitcast(address, arguments[2].type.as_pointer()), align=1)
 
-    return types.void(array, index, Vector(array.dtype)), emit
+    return types.void(array, index, Vector(array.dtype, vector.lanes)), emit
 
 
 @_operation
@@ -98,14 +99,14 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @_operation
 def splat(_: Any, number: Any) -> Any:
-    """The number in every lane."""
+    """The number in every lane: 64 of them, if it has 8 or 16 bits."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         empty = context.get_value_type(signature.return_type)(ir.Undefined)
-        first_lane = builder.insert_element(empty, arguments[0], _INT32(0))
-        return builder.shuffle_vector(first_lane, empty, ir.VectorType(_INT32, LANES)([0] * LANES))
+        return _lanes(builder, builder.insert_element(empty, arguments[0], _INT32(0)), [0] * lanes)
 
-    return Vector(number)(number), emit
+    lanes = BYTE_LANES if number.bitwidth < 32 else LANES
+    return Vector(number, lanes)(number), emit
 
 
 @_operation
@@ -131,6 +132,41 @@ def minimum(_: Any, left: Any, right: Any) -> Any:
     return left(left, left), emit
 
 
+@_operation
+def load_bytes(_: Any, array: Any, index: Any) -> Any:
+    """`array[index : index + 64]`, as they are."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        stored = context.get_value_type(signature.return_type)
+        address = builder.bitcast(_address(context, builder, signature, arguments), stored.as_pointer())
+        return builder.load(address, align=1, typ=stored)
+
+    return Vector(types.uint8, BYTE_LANES)(array, index), emit
+
+
+@_operation
+def widen(_: Any, vector: Any) -> Any:
+    """Bytes as 16-bit integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(arguments[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.uint16, vector.lanes)(vector), emit
+
+
+def _unsigned(name: str) -> Callable[..., Any]:
+    def define(_: Any, left: Any, right: Any) -> Any:
+        typed = f"llvm.{name}.v{left.lanes}i{left.dtype.bitwidth}"
+        return left(left, left), lambda _, builder, __, values: _call(builder, typed, values[0].type, values)
+
+    return _operation(define)
+
+
+# Between two vectors of unsigned integers. Sums and differences stop at the ends of the type's range.
+clamped_sum, clamped_difference = _unsigned("uadd.sat"), _unsigned("usub.sat")
+greater, lesser = _unsigned("umax"), _unsigned("umin")
+
+
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
     @_operation
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -148,6 +184,7 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
 
 # Between integer vectors, or one of those and a number.
 _define_operator(operator.add, "add")
+_define_operator(operator.sub, "sub")
 _define_operator(operator.and_, "and_")
 _define_operator(operator.or_, "or_")
 _define_operator(operator.lshift, "shl")

@@ -12,6 +12,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from pitviper.features.objects.row import ROW_BYTES
+
 FULL_SHARE = 255
 WORD = np.dtype([("term", "<u8"), ("frequency", "u1")])
 
@@ -99,7 +101,21 @@ class Words:
         return len(terms) < 2 or bool((terms[1:] > terms[:-1]).all())
 
 
-ClosedKind = Blocks | Histogram
-"""The kinds whose vocabulary is fixed, and whose rows all have one length."""
+@dataclass(frozen=True)
+class Objects:
+    """A picture's objects and its figure, as `objects.row` lays them out. It has no terms."""
 
-Kind = ClosedKind | Words
+    type: Literal["objects"] = "objects"
+
+    @property
+    def row_bytes(self) -> int:
+        return ROW_BYTES
+
+    def is_row(self, content: bytes) -> bool:
+        return len(content) == ROW_BYTES
+
+
+FixedKind = Blocks | Histogram | Objects
+"""The kinds whose rows all have one length."""
+
+Kind = FixedKind | Words

@@ -1,7 +1,8 @@
 """Writing, reading back and counting a group's rows, for each storage kind.
 
 A histogram's file is one column of bytes per bin. Most images hold many of the bins, so a column
-is the densest inverted list, and the same matrix gives each image's row.
+is the densest inverted list, and the same matrix gives each image's row. An objects file has each
+row twice: whole, for matching it, and in tiles, for estimating many rows at once.
 """
 
 from collections.abc import Iterable
@@ -9,11 +10,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.features.kinds import Blocks, Kind, Words
+from pitviper.features.kinds import Blocks, Histogram, Kind, Objects, Words
 from pitviper.index.arrays import Arrays, NewArrays
 from pitviper.index.blocks import count_blocks, invert_blocks
 from pitviper.index.counts import TermCounts
-from pitviper.index.rows import padded, row_matrices
+from pitviper.index.rows import TILE_ROWS, padded, row_matrices
 from pitviper.index.words import count_words, invert_words, read_words
 
 
@@ -23,16 +24,27 @@ def build_group(kind: Kind, rows: Iterable[bytes], count: int, counts: TermCount
         return invert_blocks(kind, rows, count, counts)
     if isinstance(kind, Words):
         return invert_words(rows)
+    if isinstance(kind, Objects):
+        return _tile(kind, rows, count)
     columns = np.zeros((kind.bins, padded(count)), np.uint8)
     for first, matrix in row_matrices(kind, rows):
         columns[:, first : first + len(matrix)] = matrix.T
     return {"columns": columns}
 
 
+def _tile(kind: Objects, rows: Iterable[bytes], count: int) -> NewArrays:
+    """A tile is TILE_ROWS rows, as [byte, row]."""
+    whole = np.zeros((padded(count), kind.row_bytes), np.uint8)
+    for first, matrix in row_matrices(kind, rows):
+        whole[first : first + len(matrix)] = matrix
+    tiles = whole.reshape(-1, TILE_ROWS, kind.row_bytes).transpose(0, 2, 1)
+    return {"rows": whole[:count], "tiles": np.ascontiguousarray(tiles)}
+
+
 def read_row(kind: Kind, file: Arrays, row: int) -> bytes:
     if isinstance(kind, Words):
         return read_words(file, row)
-    values: NDArray[np.uint8] = file["rows"][row] if isinstance(kind, Blocks) else file["columns"][:, row]
+    values: NDArray[np.uint8] = file["columns"][:, row] if isinstance(kind, Histogram) else file["rows"][row]
     return values.tobytes()
 
 
@@ -40,7 +52,9 @@ def read_rows(kind: Kind, file: Arrays, rows: NDArray[np.integer]) -> Iterable[b
     if isinstance(kind, Words):
         return (read_words(file, row) for row in rows.tolist())
     matrix = (
-        file["rows"][rows] if isinstance(kind, Blocks) else np.ascontiguousarray(file["columns"][:, rows].T)
+        np.ascontiguousarray(file["columns"][:, rows].T)
+        if isinstance(kind, Histogram)
+        else file["rows"][rows]
     )
     return map(bytes, matrix)
 
@@ -48,6 +62,8 @@ def read_rows(kind: Kind, file: Arrays, rows: NDArray[np.integer]) -> Iterable[b
 def count_terms(kind: Kind, rows: Iterable[bytes]) -> TermCounts:
     if isinstance(kind, Words):
         return count_words(rows)
+    if isinstance(kind, Objects):
+        return TermCounts()
     counts = np.zeros(kind.vocabulary_size, np.int64)
     for _, matrix in row_matrices(kind, rows):
         counts += count_blocks(kind, matrix) if isinstance(kind, Blocks) else np.count_nonzero(matrix, axis=0)

@@ -4,16 +4,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.features.kinds import WORD, Blocks, Histogram, Kind
+from pitviper.features.kinds import WORD, Blocks, Histogram, Kind, Objects
 from pitviper.index.arrays import Arrays
 from pitviper.index.blocks import NO_BITMAP, value_at
-from pitviper.index.rows import ROWS_PER_LINE, padded
+from pitviper.index.rows import ROWS_PER_LINE, TILE_ROWS, padded
 
 
 def lists_match_rows(kind: Kind, file: Arrays, rows: int) -> bool:
     if isinstance(kind, Histogram):
         # Its columns are both at once.
         return file["columns"].shape == (kind.bins, padded(rows)) and not file["columns"][:, rows:].any()
+    if isinstance(kind, Objects):
+        shape = padded(rows) // TILE_ROWS, kind.row_bytes, TILE_ROWS
+        untiled = np.concatenate(file["tiles"], axis=1).T
+        return file["tiles"].shape == shape and np.array_equal(untiled[:rows], file["rows"])
     return _blocks_match(kind, file, rows) if isinstance(kind, Blocks) else _words_match(file, rows)
 
 

@@ -6,22 +6,24 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.features.kinds import ClosedKind
+from pitviper.features.kinds import FixedKind
 from pitviper.index.options import MAX_ROWS as MAX_ROWS
 
 ROWS_PER_LINE = 512
 """Bitmaps and columns are padded to whole cache lines of bits, so kernels have no ragged ends."""
+TILE_ROWS = 64
+"""A cache line of bytes."""
 
 
 def padded(rows: int) -> int:
     return rows + -rows % ROWS_PER_LINE
 
 
-def row_matrix(kind: ClosedKind, rows: Sequence[bytes]) -> NDArray[np.uint8]:
+def row_matrix(kind: FixedKind, rows: Sequence[bytes]) -> NDArray[np.uint8]:
     return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), kind.row_bytes)
 
 
-def row_matrices(kind: ClosedKind, rows: Iterable[bytes]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+def row_matrices(kind: FixedKind, rows: Iterable[bytes]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
     """A line of rows at a time, each with the number of its first row."""
     remaining, first = iter(rows), 0
     while line := list(islice(remaining, ROWS_PER_LINE)):

@@ -10,10 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from pitviper.annotations.fields import decode_annotations, merged, searchable_text
-from pitviper.features.groups import FeatureGroup, TextGroup
+from pitviper.features.groups import Box, FeatureGroup, TextGroup
 from pitviper.features.kinds import Blocks
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.queries import Answer, GroupShare, Result
+from pitviper.gateway.queries import Answer, GroupShare, Pair, Result, Scene, SceneObject
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 _Key = TypeVar("_Key")
@@ -41,7 +41,24 @@ def answer_of(
             result = result._replace(explanation=[_explained(s, groups.get(s.group), texts) for s in shares])
         results[number] = result
     cursor = urlsafe_b64encode(response.cursor).decode().rstrip("=")
-    return Answer(results, list(response.notices), cursor or None, dict(response.generations))
+    scene = _scene(response.scene) if response.HasField("scene") else None
+    return Answer(results, list(response.notices), cursor or None, dict(response.generations), scene)
+
+
+def _scene(scene: wire.Scene) -> Scene:
+    objects = [SceneObject(o.number, Box(*o.box), _hex(o.colour), _named(o.weights)) for o in scene.objects]
+    return Scene(objects, _named(scene.weights))
+
+
+def _hex(luv: Sequence[float]) -> str:
+    # Imported here, because it is slow to load and few answers need it.
+    from skimage.color.colorconv import luv2rgb
+
+    return "#" + bytes(round(255 * level) for level in luv2rgb(np.array(luv))).hex()
+
+
+def _named(measures: Iterable[wire.Measure]) -> dict[str, float]:
+    return {measure.name: measure.value for measure in measures}
 
 
 def _explained(share: wire.GroupShare, group: FeatureGroup | None, texts: Sequence[str]) -> GroupShare:
@@ -54,7 +71,8 @@ def _explained(share: wire.GroupShare, group: FeatureGroup | None, texts: Sequen
         words = _largest_first((spellings[term], part) for term, part in matches if term in spellings)
     elif group and isinstance(group.kind, Blocks) and group.boxes:
         blocks = _largest_first((group.boxes[term // group.kind.values], part) for term, part in matches)
-    return GroupShare(share.group, share.share, blocks, words)
+    pairs = [Pair(pair.number, pair.partner, Box(*pair.box), pair.share) for pair in share.pairs]
+    return GroupShare(share.group, share.share, blocks, words, _named(share.measures), pairs)
 
 
 def _largest_first(parts: Iterable[tuple[_Key, float]]) -> dict[_Key, float]:

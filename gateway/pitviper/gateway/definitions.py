@@ -13,6 +13,11 @@ MAX_WEIGHT = 1000
 ALGORITHMS = {
     "adefault": "The best that the collection's features allow",
     "viper": "Viper: colour, texture and words",
+    "objects": "Objects and their layout, for marks, icons and sketches",
+}
+DESCRIPTORS = {
+    "rich": "Colour, shape, texture and place, with the whole figure",
+    "paper": "The two-layer paper's: colour, Hu's moments and layout",
 }
 WEIGHTINGS = {
     "classical-idf": "Classical inverse document frequency",
@@ -39,6 +44,7 @@ class Definition(NamedTuple):
 DEFINITIONS = {
     "algorithm": Definition("Algorithm", "The method of search.", "adefault", choices=ALGORITHMS),
     "weighting": Definition("Weighting", "How features are weighed.", "classical-idf", choices=WEIGHTINGS),
+    "descriptors": Definition("Descriptors", "What objects are compared by.", "rich", choices=DESCRIPTORS),
     "percentage": Definition(
         "Percentage of features",
         "Evaluate only this share of the block features, heaviest first.",

@@ -26,7 +26,7 @@ MAX_GROUPS = 64
 OTHER_GROUPS = "*"
 """In `groups`, it stands for all that are not named. Without it, they weigh 1."""
 
-_INHERITED = frozenset({"algorithm", "weighting", "percentage", "collections"})
+_INHERITED = frozenset({"algorithm", "weighting", "descriptors", "percentage", "collections"})
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
 _Weight = Annotated[float, Field(ge=0, le=MAX_WEIGHT)]
 
@@ -45,6 +45,7 @@ class Method(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     algorithm: str = _defined("algorithm")
     weighting: str = _defined("weighting")
+    descriptors: str = _defined("descriptors")
     percentage: float = _defined("percentage")
     groups: dict[_Name, _Weight] = _defined("groups", max_length=MAX_GROUPS)
     """By the name of a group, or of a feature such as `viper`. It may be given as the text of a list."""
@@ -76,12 +77,12 @@ class Method(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             update["weight"] = (self.weight or 1) * part.weight / total
             yield from part.model_copy(update=update).leaves()
 
-    @field_validator("algorithm", "weighting")
+    @field_validator("algorithm", "weighting", "descriptors")
     @classmethod
     def _is_a_choice(cls, value: str, field: ValidationInfo) -> str:
         choices = DEFINITIONS[str(field.field_name)].choices or {}
         if value not in choices:
-            raise ValueError(f"the {field.field_name}s are {', '.join(choices)}")
+            raise ValueError(f"the {str(field.field_name).removesuffix('s')}s are {', '.join(choices)}")
         return value
 
     @field_validator("groups", mode="before")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import IO, NamedTuple
 
 from pitviper.annotations.fields import Fields
+from pitviper.errors import InvalidRequest
 from pitviper.features.groups import Box
 
 _NEUTRAL = 0.001
@@ -41,6 +42,34 @@ class Query(NamedTuple):
     """If there are any, no other image is a result."""
     cursor: str = ""
     """From the answer to the same query and options, for its next page."""
+    objects: Sequence[int] = ()
+    """If there are any, only these objects of the first positive example are looked for."""
+
+
+class SceneObject(NamedTuple):
+    number: int
+    box: Box
+    colour: str
+    """As `#rrggbb`."""
+    weights: Mapping[str, float]
+    """The object layer's, by feature."""
+
+
+class Scene(NamedTuple):
+    """A query's objects, and the weights that the marks gave to both layers."""
+
+    objects: Sequence[SceneObject]
+    weights: Mapping[str, float]
+    """The image layer's, by measure."""
+
+
+class Pair(NamedTuple):
+    number: int
+    """Of the query's object."""
+    partner: int
+    box: Box
+    """The partner's, in the result."""
+    share: float
 
 
 class GroupShare(NamedTuple):
@@ -50,6 +79,9 @@ class GroupShare(NamedTuple):
     share: float
     blocks: Mapping[Box, float]
     words: Mapping[str, float]
+    measures: Mapping[str, float]
+    """For objects, the share by each measure of the image layer."""
+    pairs: Sequence[Pair]
 
 
 class Result(NamedTuple):
@@ -70,6 +102,18 @@ class Answer(NamedTuple):
     cursor: str | None
     """For the next page, if there is one."""
     generations: Mapping[str, int]
+    scene: Scene | None = None
+    """With explanations, if objects were matched."""
+
+
+def object_numbers(listed: str, spelling: str) -> list[int]:
+    """From a list such as `0,2`. An error calls it by the caller's own spelling."""
+    numbers = listed.replace(",", " ").split()
+    if not all(number.isdecimal() and len(number) < 4 for number in numbers):
+        raise InvalidRequest(
+            f"{spelling} must list the numbers of objects, as in 0,2, and not {listed[:100]!r}"
+        )
+    return list(map(int, numbers))
 
 
 def is_neutral(relevance: float) -> bool:

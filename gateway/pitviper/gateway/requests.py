@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import FeatureGroup, TextGroup, groups_of
-from pitviper.gateway.options import MAX_COLLECTIONS, OTHER_GROUPS, SearchOptions
+from pitviper.gateway.options import MAX_COLLECTIONS, OTHER_GROUPS, Method, SearchOptions
 from pitviper.gateway.queries import Query
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
@@ -19,6 +19,8 @@ MAX_TEXT = 10_000
 MAX_FOLDERS = 100
 MAX_LISTED = 10_000
 MAX_EXPLAINED = 1000
+OBJECTS = "objects"
+"""The name of an algorithm, and of the group that it uses."""
 _LONGEST_PATH = 4096
 
 Describe = Callable[[str], wire.Collection]
@@ -48,9 +50,13 @@ def request_for(query: Query, options: SearchOptions, describe: Describe) -> wir
             weight=leaf.weight or 1,
             weighting=leaf.weighting,
             percentage=leaf.percentage,
-            groups=_group_weights(leaf.groups, list(map(describe, names))) if leaf.groups else None,
+            groups=_groups_for(leaf, query, map(describe, names)),
             collections=map(printable, leaf.collections),
+            descriptors=leaf.descriptors,
         )
+    if query.objects:
+        _check_objects(query, request)
+        request.objects.extend(sorted(set(query.objects)))
     if query.text.strip() or query.keywords:
         request.words.extend(_words(query, [describe(name) for name in searched_by(request)]))
         _check_words_count(request)
@@ -82,6 +88,31 @@ def searchable_groups(collections: Iterable[wire.Collection]) -> list[FeatureGro
 def check_limit(count: int, limit: int, things: str) -> None:
     if count > limit:
         raise InvalidRequest(f"{count:,} {things} are past the limit of {limit:,}")
+
+
+def _groups_for(leaf: Method, query: Query, described: Iterable[wire.Collection]) -> dict[str, float]:
+    """An algorithm is a choice of groups, which those that are stated then change."""
+    if leaf.algorithm == "viper" or not (query.objects or leaf.algorithm == OBJECTS):
+        implied = {OBJECTS: 0.0} if leaf.algorithm == "viper" else {}
+        return _group_weights(implied | leaf.groups, list(described)) if leaf.groups else implied
+    collections = list(described)
+    if not any(OBJECTS in collection.groups for collection in collections):
+        raise InvalidRequest(
+            f"{_named(collections)} has no objects to search: index it with `objects` among its --features"
+        )
+    worded = (
+        g.name for g in searchable_groups(collections) if isinstance(g, TextGroup) and query.text.strip()
+    )
+    return _group_weights(
+        {OTHER_GROUPS: 0.0} | dict.fromkeys([OBJECTS, *worded], 1.0) | leaf.groups, collections
+    )
+
+
+def _check_objects(query: Query, request: wire.SearchRequest) -> None:
+    if not any(example.relevance > 0 for example in query.examples):
+        raise InvalidRequest("objects can be chosen only from a positive example")
+    if not any(method.groups.get(OBJECTS) for method in request.methods):
+        raise InvalidRequest(f"objects cannot be chosen while the group {OBJECTS!r} is turned off")
 
 
 def _group_weights(stated: Mapping[str, float], collections: Sequence[wire.Collection]) -> dict[str, float]:

@@ -8,10 +8,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from pitviper.errors import InvalidRequest
 from pitviper.features.kinds import FULL_SHARE, Blocks
+from pitviper.features.objects.matching import score_scene
+from pitviper.features.objects.row import ROW_BYTES
 from pitviper.index.arrays import Arrays
-from pitviper.index.rows import ROWS_PER_LINE, padded
+from pitviper.index.rows import ROWS_PER_LINE, TILE_ROWS, padded
+from pitviper.proto.scenes import scene_of
 from pitviper.proto.v1.worker_pb2 import GroupQuery, HistogramMatch, WordMatch
 from pitviper.worker.kernels import score_block_rows, score_blocks, score_histogram
+from pitviper.worker.object_estimates import Estimator, estimate
 from pitviper.worker.plain_kernels import block_squares, histogram_squares, score_augmented, score_words
 
 _MAX_SHIFT = 23
@@ -132,11 +136,39 @@ class WordScorer(_CappedTerms):
         raise InvalidRequest("malformed scoring request: words have no length")
 
 
-Scorer = BlockScorer | HistogramScorer | WordScorer
+class ObjectScorer:
+    def __init__(self, query: GroupQuery) -> None:
+        self.name, self._scene = query.name, scene_of(query.objects)
+        self._estimator = Estimator.of(self._scene) if query.objects.estimate else None
+
+    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+        self._check(file, rows)
+        if self._estimator:
+            estimate(*self._estimator, file["tiles"], first, end, scores)
+        else:
+            score_scene(self._scene, file["rows"], np.arange(first, end), scores[first:])
+
+    def score_rows(
+        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> None:
+        self._check(file, rows)
+        require(not self._estimator, "candidates cannot be estimated")
+        score_scene(self._scene, file["rows"], chosen.astype(np.int64), scores)
+
+    def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
+        raise InvalidRequest("malformed scoring request: objects have no length")
+
+    def _check(self, file: Arrays, rows: int) -> None:
+        fits = "tiles" in file and file["tiles"].shape == (padded(rows) // TILE_ROWS, ROW_BYTES, TILE_ROWS)
+        require(fits and file["rows"].shape == (rows, ROW_BYTES), "an object query does not fit its file")
+
+
+Scorer = BlockScorer | HistogramScorer | WordScorer | ObjectScorer
 _SCORERS: dict[str | None, type[Scorer]] = {
     "blocks": BlockScorer,
     "histogram": HistogramScorer,
     "words": WordScorer,
+    "objects": ObjectScorer,
 }
 
 

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pitviper.compiled.simd import empty_aligned
+from pitviper.features.objects.matching import FEATURES, Scene, score_scene
+from pitviper.features.objects.row import MAX_OBJECTS, ROW_BYTES
 from pitviper.index.rows import ROWS_PER_LINE
 from pitviper.proto.selection import compile_selection
 from pitviper.worker.kernels import score_blocks, score_histogram
+from pitviper.worker.object_estimates import Estimator, estimate
 from pitviper.worker.plain_kernels import score_words
 
 
@@ -19,6 +22,10 @@ def compile_kernels() -> None:
     score_histogram(_stored(np.uint8, 2), *query, _stored(np.int32), 0, 0, 0, scores)
     words = _stored(np.uint64), _stored(np.int64), _stored(np.uint16), _stored(np.uint8)
     score_words(*words, *query, _stored(np.int32), 0, 0, 0, scores)
+    weights, row = np.zeros((MAX_OBJECTS, FEATURES), np.int32), np.zeros(ROW_BYTES, np.uint8)
+    scene = Scene(row, weights, 0, weights, np.zeros((MAX_OBJECTS,) * 2, np.int32), scores)
+    score_scene(scene, _stored(np.uint8, 2), np.arange(0), scores)
+    estimate(*Estimator.of(scene), _stored(np.uint8, 3), 0, 0, scores)
     compile_selection()
 
 

@@ -35,8 +35,11 @@ def _defined(name: str, metavar: str | None = None, flag: str | None = None) -> 
 @option("--keyword", multiple=True, metavar="WORDS", help="Return only images that have all these words.")
 @option("--only", **_PATHS, metavar="IMAGE", help="Return only this image, as to explain its score.")
 @option("--also", **_PATHS, metavar="NAME", help="Search this collection too.")
+@option("--objects", metavar="LIST", help="Look only for these objects of the first --like, as in 0,2.")
+@option("--list-objects", is_flag=True, help="List the objects of the first --like, and search for nothing.")
 @_defined("algorithm", "ID")
 @_defined("weighting", "ID")
+@_defined("descriptors", "ID")
 @_defined("groups", "LIST")
 @_defined("percentage", "P")
 @_defined("time_limit", "SECONDS")
@@ -59,4 +62,8 @@ def search(name: str, store: StoreAddress, as_json: bool, **stated: Any) -> None
 
     if stated["cursor"] == START:
         stated["cursor"] = ""
+    if stated.pop("list_objects"):
+        if not stated["like"]:
+            raise click.UsageError("--list-objects needs an example: add --like IMAGE")
+        stated |= {"algorithm": "objects", "explain": True, "top": 0}
     run_search(store, name, stated, as_json=as_json)

@@ -20,6 +20,14 @@ class Pruning(NamedTuple):
         return min(count, by_percentage, self.features or count)
 
 
+class Estimate(NamedTuple):
+    """A cheap stand-in for a group's query, on the same scale, by which a first pass may choose rows."""
+
+    query: GroupQuery
+    doubt: float
+    """How many times the usual number of candidates it needs."""
+
+
 class Weighed(NamedTuple):
     query: GroupQuery
     norm: float
@@ -28,3 +36,6 @@ class Weighed(NamedTuple):
     """No score is further from 0 than this many norms."""
     mass: float
     """The norm in the formula's own units, for a scheme that adds groups as they are."""
+    sign: float = 1
+    """A factor of its score, for a group that cannot score below 0 itself."""
+    estimate: Estimate | None = None

@@ -109,6 +109,8 @@ class _TreeReader:
         if inherited.collections != self._searched:
             changes["collections"] = inherited.collections
         leaf = inherited.template.changed(changes | {"weight": weight}, spellings | {"weight": "cui-weight"})
+        if leaf.algorithm == DEFAULT_ALGORITHM and attributes.blocks_as_gift_does(inherited.attributes):
+            leaf = leaf.changed({"algorithm": "viper"}, {})
         # A client may send one collection's property sheet for another, which lacks some of its groups.
         groups = list(dict.fromkeys(g for name in inherited.collections for g in self._describe(name).groups))
         for group in groups:

@@ -11,6 +11,7 @@ MAX_NAME_LENGTH = 255
 
 METHOD_OPTIONS = {
     "weighting": ("cui-weighting-function",),
+    "descriptors": ("pv-descriptors",),
     "percentage": ("cui-pr-percentage-of-features", "cui-percentage-features"),
     "groups": ("pv-features",),
 }
@@ -42,6 +43,12 @@ def block_attribute(group: str) -> str:
 
 def weight_attribute(group: str) -> str:
     return f"pv-weight-{group}"
+
+
+def blocks_as_gift_does(stated: Mapping[str, str]) -> bool:
+    """Such a client knows only Viper's groups, and objects would bring back the colour that it blocks."""
+    knows_objects = block_attribute("objects") in stated or weight_attribute("objects") in stated
+    return not knows_objects and any(is_true(stated.get(name, "")) for name in _GIFT_BLOCKS.values())
 
 
 def weighting_name(weighting: str) -> str:
@@ -87,4 +94,6 @@ def with_options(options: SearchOptions, stated: Mapping[str, tuple[str, object]
 def _value(option: str, text: str) -> object:
     if option in SWITCHES:
         return is_true(text)
+    if option == "descriptors":
+        return text.lower()
     return _WEIGHTING_BY_NAME.get(text.lower(), text) if option == "weighting" else text

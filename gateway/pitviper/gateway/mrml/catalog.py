@@ -11,6 +11,7 @@ from pitviper.gateway.mrml.attributes import METHOD_OPTIONS, weighting_name
 from pitviper.gateway.mrml.framing import MAX_REQUEST_BYTES, Element
 from pitviper.gateway.mrml.replies import encode
 from pitviper.gateway.mrml.sheets import property_sheet
+from pitviper.gateway.requests import OBJECTS
 from pitviper.gateway.service import MAX_EXAMPLES
 from pitviper.proto.v1.coordinator_pb2 import Collection
 
@@ -53,7 +54,7 @@ def collection_list(collections: Iterable[Collection]) -> bytes:
             "cui-number-of-images": str(collection.images),
             "pv-features": ",".join(collection.groups),
         }
-        _add_paradigms(etree.SubElement(listed, "collection", attributes), collection)
+        _add_paradigms(etree.SubElement(listed, "collection", attributes), _paradigms(collection))
     return encode(listed)
 
 
@@ -62,20 +63,23 @@ def algorithm_list(collection: Collection | None) -> bytes:
     listed = etree.Element("algorithm-list")
     if collection is not None:
         for algorithm, name in ALGORITHMS.items():
+            paradigms = [p for p in _paradigms(collection) if algorithm != OBJECTS or p == "pv-objects"]
+            if not paradigms:
+                continue
             # GIFT's Perl client uses the type as the id.
             ids = {"algorithm-id": algorithm, "algorithm-type": algorithm, "collection-id": collection.name}
             element = etree.SubElement(listed, "algorithm", {**ids, "algorithm-name": name, **_ADVERTISED})
-            _add_paradigms(element, collection)
+            _add_paradigms(element, paradigms)
             element.append(property_sheet(collection.groups))
     return encode(listed)
 
 
 def _paradigms(collection: Collection) -> list[str]:
-    return ["inverted-file", "pv-text"] if "text" in collection.groups else ["inverted-file"]
+    return ["inverted-file", *(f"pv-{group}" for group in ("text", OBJECTS) if group in collection.groups)]
 
 
-def _add_paradigms(parent: Element, collection: Collection) -> None:
+def _add_paradigms(parent: Element, paradigms: Iterable[str]) -> None:
     # kmrml pairs an algorithm with a collection only if an entry is identical on both.
     listed = etree.SubElement(parent, "query-paradigm-list")
-    for paradigm in _paradigms(collection):
+    for paradigm in paradigms:
         etree.SubElement(listed, "query-paradigm", type=paradigm)

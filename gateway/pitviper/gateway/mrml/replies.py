@@ -9,9 +9,10 @@ from urllib.parse import quote_from_bytes
 
 from lxml import etree
 
+from pitviper.features.groups import Box
 from pitviper.gateway.locations import IMAGES, THUMBNAILS, url_prefix
 from pitviper.gateway.mrml.framing import Element
-from pitviper.gateway.queries import Answer, Result
+from pitviper.gateway.queries import Answer, Result, Scene
 from pitviper.printable import printable
 
 DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -67,6 +68,7 @@ def query_result(origin: str, answer: Answer) -> bytes:
             f'image-location="{images}{quoted}" thumbnail-location="{thumbnail}"{end}'
         )
     lines.append("</query-result-element-list>")
+    lines += _scene(answer.scene) if answer.scene else ()
     # Never as `error`, which some clients take for the failure of the whole message.
     lines += [f'<pv-notice message="{_escaped(notice)}"/>' for notice in answer.notices]
     return "\n".join([*lines, "</query-result>\n"]).encode()
@@ -75,13 +77,31 @@ def query_result(origin: str, answer: Answer) -> bytes:
 def _details(result: Result) -> Iterator[str]:
     for name, values in (result.annotations or {}).items():
         yield from (f'<pv-annotation name="{_escaped(name)}" value="{_escaped(v)}"/>\n' for v in values)
-    for group, share, blocks, words in result.explanation or ():
+    for group, share, blocks, words, measures, pairs in result.explanation or ():
         yield f'<pv-group name="{_escaped(group)}" share="{share:z.6f}">\n'
-        for (left, top, width, height), part in blocks.items():
-            box = f'left="{left:g}" top="{top:g}" width="{width:g}" height="{height:g}"'
-            yield f'<pv-block {box} share="{part:z.6f}"/>\n'
+        yield from (f'<pv-block {_placed(box)} share="{part:z.6f}"/>\n' for box, part in blocks.items())
+        yield from (f'<pv-measure name="{name}" share="{part:z.6f}"/>\n' for name, part in measures.items())
+        for number, partner, box, part in pairs:
+            yield f'<pv-pair object="{number}" partner="{partner}" {_placed(box)} share="{part:z.6f}"/>\n'
         yield from (f'<pv-word word="{_escaped(w)}" share="{part:z.6f}"/>\n' for w, part in words.items())
         yield "</pv-group>\n"
+
+
+def _scene(scene: Scene) -> Iterator[str]:
+    yield "<pv-scene>"
+    yield from _weights(scene.weights)
+    for number, box, colour, weights in scene.objects:
+        yield from (f'<pv-object object="{number}" colour="{colour}" {_placed(box)}>', *_weights(weights))
+        yield "</pv-object>"
+    yield "</pv-scene>"
+
+
+def _weights(weights: Mapping[str, float]) -> list[str]:
+    return [f'<pv-weight name="{name}" weight="{weight:.6f}"/>' for name, weight in weights.items()]
+
+
+def _placed(box: Box) -> str:
+    return " ".join(f'{side}="{fraction:g}"' for side, fraction in box._asdict().items())
 
 
 def _carried(text: str) -> str:

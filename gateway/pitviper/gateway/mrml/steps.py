@@ -12,7 +12,7 @@ from pitviper.gateway.mrml.attributes import RESULT_OPTIONS, stated_options, wit
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.pictures import Allowance, Pictures
-from pitviper.gateway.queries import Example, Indexed, Query, is_neutral
+from pitviper.gateway.queries import Example, Indexed, Query, is_neutral, object_numbers
 from pitviper.gateway.requests import MAX_LISTED, check_limit
 from pitviper.gateway.service import MAX_EXAMPLES
 from pitviper.gateway.settings import Settings
@@ -49,6 +49,7 @@ def read_step(
         keywords=[words] if (words := element.get("pv-keywords", "").strip()) else [],
         only=_listed(element, collections, pictures),
         cursor=element.get("pv-cursor", ""),
+        objects=[] if is_random else object_numbers(element.get("pv-objects", ""), "pv-objects"),
     )
     details = {
         # No collection's name holds a slash.

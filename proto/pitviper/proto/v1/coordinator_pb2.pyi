@@ -58,6 +58,7 @@ class SearchRequest(_message.Message):
     CURSOR_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     ANNOTATIONS_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
     top: _builtins.int
     exact: _builtins.bool
     """Forbids skipping any image."""
@@ -93,6 +94,10 @@ class SearchRequest(_message.Message):
     def only(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageName]:
         """If there are any, no other image is a result."""
 
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """If there are any, only these objects of the first positive example are looked for."""
+
     def __init__(
         self,
         *,
@@ -109,10 +114,11 @@ class SearchRequest(_message.Message):
         cursor: _builtins.bytes = ...,
         explain: _builtins.bool = ...,
         annotations: _builtins.bool = ...,
+        objects: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff", "cutoff", b"cutoff"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff", "annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "cutoff", b"cutoff", "exact", b"exact", "examples", b"examples", "explain", b"explain", "folders", b"folders", "methods", b"methods", "only", b"only", "time_limit", b"time_limit", "top", b"top", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff", "annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "cutoff", b"cutoff", "exact", b"exact", "examples", b"examples", "explain", b"explain", "folders", b"folders", "methods", b"methods", "objects", b"objects", "only", b"only", "time_limit", b"time_limit", "top", b"top", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cutoff: _TypeAlias = _typing.Literal["cutoff"]  # noqa: Y015
     _WhichOneofArgType__cutoff: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff"]  # noqa: Y015
@@ -149,11 +155,14 @@ class Method(_message.Message):
     PERCENTAGE_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
+    DESCRIPTORS_FIELD_NUMBER: _builtins.int
     weight: _builtins.float
     """Above 0."""
     weighting: _builtins.str
     percentage: _builtins.float
     """Of each block group's features, above 0 and up to 100."""
+    descriptors: _builtins.str
+    """Which set describes objects. Empty for the default."""
     @_builtins.property
     def groups(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """A group that is not named weighs 1, and one that weighs 0 is off."""
@@ -168,10 +177,11 @@ class Method(_message.Message):
         percentage: _builtins.float = ...,
         groups: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         collections: _abc.Iterable[_builtins.str] | None = ...,
+        descriptors: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "groups", b"groups", "percentage", b"percentage", "weight", b"weight", "weighting", b"weighting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "descriptors", b"descriptors", "groups", b"groups", "percentage", b"percentage", "weight", b"weight", "weighting", b"weighting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -364,6 +374,7 @@ class SearchResponse(_message.Message):
     EXPLANATIONS_FIELD_NUMBER: _builtins.int
     NOTICES_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    SCENE_FIELD_NUMBER: _builtins.int
     cursor: _builtins.bytes
     """A Cursor, for the next page. Empty if there is none."""
     @_builtins.property
@@ -396,6 +407,10 @@ class SearchResponse(_message.Message):
     def notices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the user should know about this answer, a line each."""
 
+    @_builtins.property
+    def scene(self) -> Global___Scene:
+        """With explanations, if objects were matched: the query of the first method that matched them."""
+
     def __init__(
         self,
         *,
@@ -409,14 +424,136 @@ class SearchResponse(_message.Message):
         explanations: _abc.Iterable[Global___Explanation] | None = ...,
         notices: _abc.Iterable[_builtins.str] | None = ...,
         cursor: _builtins.bytes = ...,
+        scene: Global___Scene | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scene", b"scene"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "explanations", b"explanations", "generations", b"generations", "homes", b"homes", "notices", b"notices", "paths", b"paths", "scores", b"scores", "thumbnail_locations", b"thumbnail_locations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "explanations", b"explanations", "generations", b"generations", "homes", b"homes", "notices", b"notices", "paths", b"paths", "scene", b"scene", "scores", b"scores", "thumbnail_locations", b"thumbnail_locations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
+
+@_typing.final
+class Scene(_message.Message):
+    """A query's objects, and the weights that the marks gave to both layers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___SceneObject]: ...
+    @_builtins.property
+    def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measure]:
+        """The image layer's. They add up to 1."""
+
+    def __init__(
+        self,
+        *,
+        objects: _abc.Iterable[Global___SceneObject] | None = ...,
+        weights: _abc.Iterable[Global___Measure] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["objects", b"objects", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Scene: _TypeAlias = Scene  # noqa: Y015
+
+@_typing.final
+class SceneObject(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    COLOUR_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    @_builtins.property
+    def box(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Left, top, width and height, in fractions of the picture."""
+
+    @_builtins.property
+    def colour(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """CIE L*, u* and v*."""
+
+    @_builtins.property
+    def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measure]:
+        """The object layer's. They add up to 1."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        box: _abc.Iterable[_builtins.float] | None = ...,
+        colour: _abc.Iterable[_builtins.float] | None = ...,
+        weights: _abc.Iterable[Global___Measure] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "colour", b"colour", "number", b"number", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SceneObject: _TypeAlias = SceneObject  # noqa: Y015
+
+@_typing.final
+class Measure(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    value: _builtins.float
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        value: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Measure: _TypeAlias = Measure  # noqa: Y015
+
+@_typing.final
+class ObjectPair(_message.Message):
+    """An object of the query, and the object of the image that it is paired with."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    PARTNER_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    partner: _builtins.int
+    share: _builtins.float
+    """What their likeness adds to the score."""
+    @_builtins.property
+    def box(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The partner's, as in SceneObject."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        partner: _builtins.int = ...,
+        box: _abc.Iterable[_builtins.float] | None = ...,
+        share: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "number", b"number", "partner", b"partner", "share", b"share"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ObjectPair: _TypeAlias = ObjectPair  # noqa: Y015
 
 @_typing.final
 class Explanation(_message.Message):
@@ -448,12 +585,20 @@ class GroupShare(_message.Message):
     SHARE_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
     SHARES_FIELD_NUMBER: _builtins.int
+    MEASURES_FIELD_NUMBER: _builtins.int
+    PAIRS_FIELD_NUMBER: _builtins.int
     group: _builtins.str
     share: _builtins.float
     terms: _builtins.bytes
     """uint64: the terms that the image shares with the query."""
     shares: _builtins.bytes
     """float64: what each adds to the score."""
+    @_builtins.property
+    def measures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measure]:
+        """For objects: what each measure of the image layer adds to the score, and the pairs."""
+
+    @_builtins.property
+    def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ObjectPair]: ...
     def __init__(
         self,
         *,
@@ -461,10 +606,12 @@ class GroupShare(_message.Message):
         share: _builtins.float = ...,
         terms: _builtins.bytes = ...,
         shares: _builtins.bytes = ...,
+        measures: _abc.Iterable[Global___Measure] | None = ...,
+        pairs: _abc.Iterable[Global___ObjectPair] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["group", b"group", "share", b"share", "shares", b"shares", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["group", b"group", "measures", b"measures", "pairs", b"pairs", "share", b"share", "shares", b"shares", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -513,7 +660,7 @@ class Cursor(_message.Message):
     features: _builtins.int
     """How many features of each block group the time limit allowed, or 0 for all."""
     seed: _builtins.int
-    """A random sample's seed, and how many have been drawn."""
+    """A random sample's seed, and how many results, drawn or ranked, came before."""
     drawn: _builtins.int
     @_builtins.property
     def generations(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...

@@ -76,6 +76,7 @@ class GroupQuery(_message.Message):
     BLOCKS_FIELD_NUMBER: _builtins.int
     HISTOGRAM_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
     LENGTH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     terms: _builtins.bytes
@@ -91,6 +92,8 @@ class GroupQuery(_message.Message):
     @_builtins.property
     def words(self) -> Global___WordMatch: ...
     @_builtins.property
+    def objects(self) -> Global___ObjectMatch: ...
+    @_builtins.property
     def length(self) -> Global___Length:
         """For blocks and histograms. If set, it scales the score."""
 
@@ -104,13 +107,14 @@ class GroupQuery(_message.Message):
         blocks: Global___BlockMatch | None = ...,
         histogram: Global___HistogramMatch | None = ...,
         words: Global___WordMatch | None = ...,
+        objects: Global___ObjectMatch | None = ...,
         length: Global___Length | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "words", b"words"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "objects", b"objects", "words", b"words"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "multiplier", b"multiplier", "name", b"name", "terms", b"terms", "weights", b"weights", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "multiplier", b"multiplier", "name", b"name", "objects", b"objects", "terms", b"terms", "weights", b"weights", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blocks", "histogram", "words"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blocks", "histogram", "words", "objects"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -193,6 +197,52 @@ class WordMatch(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WordMatch: _TypeAlias = WordMatch  # noqa: Y015
+
+@_typing.final
+class ObjectMatch(_message.Message):
+    """It has no terms. The score is the row's likeness to a scene, whose parts are these."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROW_FIELD_NUMBER: _builtins.int
+    PAIRING_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    GAINS_FIELD_NUMBER: _builtins.int
+    BONDS_FIELD_NUMBER: _builtins.int
+    FIGURE_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
+    row: _builtins.bytes
+    """A row of the group."""
+    pairing: _builtins.bytes
+    """int32 [object, feature]: the weights by which objects are paired."""
+    limit: _builtins.int
+    """The greatest dissimilarity of a pair, by those weights."""
+    gains: _builtins.bytes
+    """int32: what each unit of likeness adds, as [object, feature], [object, later object] for their
+    spatial relation, and [feature of the figure].
+    """
+    bonds: _builtins.bytes
+    figure: _builtins.bytes
+    estimate: _builtins.bool
+    """Asks for a cheap stand-in on the same scale, for a first pass over a range of rows."""
+    def __init__(
+        self,
+        *,
+        row: _builtins.bytes = ...,
+        pairing: _builtins.bytes = ...,
+        limit: _builtins.int = ...,
+        gains: _builtins.bytes = ...,
+        bonds: _builtins.bytes = ...,
+        figure: _builtins.bytes = ...,
+        estimate: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bonds", b"bonds", "estimate", b"estimate", "figure", b"figure", "gains", b"gains", "limit", b"limit", "pairing", b"pairing", "row", b"row"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ObjectMatch: _TypeAlias = ObjectMatch  # noqa: Y015
 
 @_typing.final
 class Length(_message.Message):

@@ -21,6 +21,10 @@ class NotFound(PitviperError):
     """A folder, collection, image or session does not exist."""
 
 
+class UnknownCollection(NotFound):
+    """The store has no such collection. The message may list those that it has."""
+
+
 class FolderUnavailable(NotFound):
     """A collection's folder, or most of what it held, is gone, as when a drive has dropped out."""
 
@@ -55,3 +59,7 @@ class Overloaded(Unavailable):
 
 class Denied(PitviperError):
     """The credentials are missing or wrong, or do not allow this."""
+
+
+class Throttled(Denied):
+    """There have been too many wrong passwords, so this one was not tried."""

@@ -14,12 +14,26 @@ from pitviper.cli.commands.collection import check, collections, index, remove
 from pitviper.cli.commands.log import log
 from pitviper.cli.commands.search import search
 from pitviper.cli.commands.serve import serve
+from pitviper.cli.commands.users import users
 from pitviper.errors import PitviperError
 from pitviper.printable import printable
 
 
 @click.group(
-    commands=[index, serve, search, collections, remove, check, log, status, gateway, coordinator, worker],
+    commands=[
+        index,
+        serve,
+        search,
+        collections,
+        remove,
+        check,
+        log,
+        users,
+        status,
+        gateway,
+        coordinator,
+        worker,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="pitviper", prog_name="pitviper")

@@ -17,7 +17,7 @@ DAYS = click.IntRange(0, 36_500)
 database_option = option(
     "--database",
     metavar="URL",
-    help="For sessions and the log: an SQLite file, or an SQLAlchemy URL.  [default: a file in the store]",
+    help="For accounts, sessions and the log: an SQLite file or a URL.  [default: a file in the store]",
 )
 
 
@@ -40,7 +40,7 @@ def export(
     from pitviper.gateway.mrml.export import exported
     from pitviper.printable import printable
 
-    with closing(_existing(store, database)) as opened:
+    with closing(open_database(store, database)) as opened:
         entries = read_log(opened, days=days, user=user)
         sys.stdout.buffer.writelines(exported(entries, printable(origin).rstrip("/")))
         sys.stdout.buffer.flush()
@@ -57,16 +57,16 @@ def prune(older_than: int | None, user: str | None, database: str | None, store:
 
     if older_than is None and user is None:
         raise click.UsageError("give --older-than DAYS, --user NAME or both")
-    with closing(_existing(store, database)) as opened:
+    with closing(open_database(store, database)) as opened:
         removed = prune_log(opened, days=older_than, user=user)
     print(f"Removed {removed:,} {'entry' if removed == 1 else 'entries'} from the log.")
 
 
-def _existing(store: StoreAddress, stated: str | None) -> "Database":
+def open_database(store: StoreAddress, stated: str | None, *, creates: bool = False) -> "Database":
     from pitviper.gateway.database.connection import Database
     from pitviper.gateway.database.engines import database_url, sqlite_file
 
     url = database_url(store, stated)
-    if (file := sqlite_file(url)) and not file.exists():
-        raise NotFound(f"there is no log at {file}: give the --store or --database that `serve` uses")
+    if not creates and (file := sqlite_file(url)) and not file.exists():
+        raise NotFound(f"there is no database at {file}: give the --store or --database that `serve` uses")
     return Database(url)

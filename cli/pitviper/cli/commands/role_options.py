@@ -38,6 +38,15 @@ gateway_options = together(
     option("--mrml-port", type=PORT, default=12789, help="0 takes any free port."),
     option("--http-port", type=PORT, default=8080, help="0 takes any free port."),
     option(
+        "--public", is_flag=True, help="While there are no accounts, let everyone search, off loopback too."
+    ),
+    option(
+        "--public-url",
+        metavar="URL",
+        multiple=True,
+        help="Where clients reach the HTTP port. Replies use the first. Repeatable.",
+    ),
+    option(
         "--allow-url", metavar="PREFIX", multiple=True, help="Fetch examples from under this URL. Repeatable."
     ),
     option(

@@ -32,6 +32,8 @@ _log = logging.getLogger(__name__)
 class GatewayOptions:
     mrml_port: int
     http_port: int
+    public: bool
+    public_url: Sequence[str]
     allow_url: Sequence[str]
     allow_folder: Sequence[Path]
     log_days: int

@@ -1,1 +1,1 @@
-"""What gateways share and must not lose: sessions and the log. All SQL here runs on SQLite and PostgreSQL."""
+"""What gateways share: accounts, sessions and the log. All SQL here runs on SQLite and PostgreSQL."""

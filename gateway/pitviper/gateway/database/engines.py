@@ -53,7 +53,7 @@ def engine_for(url: URL) -> Engine:
             return create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POOL)
         except (ArgumentError, ImportError) as error:
             raise InvalidRequest(f"--database needs a driver for {url.drivername}: {error}") from None
-    file.parent.mkdir(parents=True, exist_ok=True)
+    file.parent.mkdir(0o700, parents=True, exist_ok=True)
     # It holds session ids. SQLite gives its side files the same mode.
     with suppress(FileExistsError):
         os.close(os.open(file, os.O_CREAT | os.O_EXCL, 0o600))

@@ -2,12 +2,12 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
-REVISION = 1
+REVISION = 2
 """The number of the newest file in `migrations/versions`."""
 
 metadata = MetaData()
 
-# One row, made at random with the database. It salts passwords and keys the log's pseudonyms.
+# One row, made at random with the database. It keys pseudonyms and the signatures of URLs.
 secret = Table("secret", metadata, Column("value", LargeBinary, nullable=False))
 
 sessions = Table(
@@ -15,13 +15,15 @@ sessions = Table(
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("user_name", Text, nullable=False),
-    # A hash of the user name and the password, or null where there was no password.
+    # What lists it: its credential, or else a hash of the name and password. Null with no password.
     Column("owner", LargeBinary),
     Column("name", Text, nullable=False),
     Column("settings", Text, nullable=False),
     Column("in_use", Boolean, nullable=False),
     Column("closed", Boolean, nullable=False),
     Column("last_used", Double, nullable=False),
+    # The id of the password or token whose rights it has. Empty for one that has no account.
+    Column("credential", Text, nullable=False, server_default=""),
     Index("sessions_by_owner", "owner"),
     Index("sessions_by_use", "in_use", "last_used"),
 )
@@ -41,4 +43,48 @@ log = Table(
     Index("log_by_time", "time"),
     # An id is never used again, so a reader can go on from the last that it saw.
     sqlite_autoincrement=True,
+)
+
+# One row. Every change to the next four tables adds one, so a gateway need read only this to stay current.
+accounts_version = Table("accounts_version", metadata, Column("number", BigInteger, nullable=False))
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+)
+
+# A user's one password, and any tokens. A new password has a new id.
+credentials = Table(
+    "credentials",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("user_name", Text, nullable=False),
+    Column("is_token", Boolean, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created", Double, nullable=False),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("user_name", Text, primary_key=True),
+    Column("collection", Text, primary_key=True),
+)
+
+published = Table("published", metadata, Column("collection", Text, primary_key=True))
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    # Both are keyed hashes: people type their passwords where the name goes.
+    Column("name", LargeBinary, nullable=False),
+    Column("address", LargeBinary, nullable=False),
+    Column("succeeded", Boolean, nullable=False),
+    Column("expires", Double, nullable=False),
+    Index("sign_ins_by_name", "name", "succeeded"),
+    Index("sign_ins_by_address", "address", "succeeded"),
 )

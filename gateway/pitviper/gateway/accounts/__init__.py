@@ -1,0 +1,1 @@
+"""Who is asking, and which collections they may see."""

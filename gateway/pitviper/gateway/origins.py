@@ -1,0 +1,34 @@
+"""The addresses by which clients know this gateway."""
+
+import re
+from collections.abc import Sequence
+
+from pitviper.errors import InvalidRequest
+
+_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+# Replies hold it as it is, so it has nothing that XML would need to escape.
+_URL = re.compile(r"(https?://([\w.-]+|\[[0-9a-f:.]+\])(?::\d{1,5})?)((?:/[\w.~%-]+)*)/*", re.ASCII | re.I)
+
+
+class Origins:
+    def __init__(self, urls: Sequence[str] = ("http://127.0.0.1:8080",)) -> None:
+        parsed = list(map(_parsed, urls))
+        self.url = parsed[0][1].lower() + parsed[0][3]
+        """How the URLs in replies begin."""
+        self.public_hosts = {url[2].lower() for url in parsed}
+        self.hosts = self.public_hosts.union(_LOOPBACK)
+        hosts, folders = "|".join(map(re.escape, self.hosts)), "|".join(re.escape(url[3]) for url in parsed)
+        self.pattern = rf"(?i:https?://(?:{hosts}))(?::\d+)?(?:{folders}|)"
+        """With any scheme and port, so that saved marks outlive a move to another port or to TLS."""
+
+    def is_own_host(self, header: str) -> bool:
+        return re.sub(r":\d*$", "", header).lower() in self.hosts
+
+
+def _parsed(url: str) -> re.Match[str]:
+    if not (match := _URL.fullmatch(url.strip())):
+        raise InvalidRequest(
+            "--public-url must be like https://HOST, http://HOST:PORT or https://HOST/FOLDER, in ASCII and "
+            "with no user name or query"
+        )
+    return match

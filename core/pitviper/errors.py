@@ -53,6 +53,10 @@ class Unreachable(Unavailable):
         self.was_sent = was_sent
 
 
+class Late(Unreachable):
+    """A call to another role ran out of time."""
+
+
 class Overloaded(Unavailable):
     """There is no room for this request now. It was refused rather than queued."""
 

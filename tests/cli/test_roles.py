@@ -15,7 +15,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from pitviper.errors import Denied, Unreachable
-from pitviper.proto.links import RemoteLink, call, open_channel
+from pitviper.proto.links import RemoteLink, open_channel
 from pitviper.proto.security import Security
 from pitviper.proto.server import RoleServer
 from pitviper.proto.v1 import worker_pb2
@@ -95,7 +95,7 @@ def test_an_inner_role_takes_no_call_without_the_token_and_tls(cluster, token, u
         closing(RemoteLink(WORKER, f"127.0.0.1:{cluster.workers[0].port}", security)) as link,
         pytest.raises(error),
     ):
-        call(link, "Hold", worker_pb2.HoldRequest(), 30)
+        link.call("Hold", worker_pb2.HoldRequest(), 30)
 
 
 def test_health_is_open_and_reflection_needs_the_token(cluster):
@@ -148,10 +148,10 @@ def test_a_server_that_is_stopped_finishes_its_calls_and_turns_new_ones_away():
         closing(RemoteLink(WORKER, f"127.0.0.1:{server.port}", Security())) as link,
         ThreadPoolExecutor() as threads,
     ):
-        in_hand = threads.submit(call, link, "Hold", worker_pb2.HoldRequest(), 30)
+        in_hand = threads.submit(link.call, "Hold", worker_pb2.HoldRequest(), 30)
         entered.wait(30)
         threads.submit(server.close)
-        wait_for(lambda: threads.submit(call, link, "Score", worker_pb2.ScoreRequest(), 30).exception())
+        wait_for(lambda: threads.submit(link.call, "Score", worker_pb2.ScoreRequest(), 30).exception())
         may_finish.set()
         assert in_hand.result().name == "finished"
 

@@ -165,17 +165,19 @@ def test_only_what_a_failed_call_had_is_asked_again(rig, error, monkeypatch):
 
 
 @pytest.mark.parametrize("shard_by", ["images", "features"])
-def test_a_slow_worker_is_overtaken_by_a_warm_copy(rig, shard_by):
-    rig.start("a", "b", "c", shard_by=shard_by)
-    rig.faults["a"] = (done := threading.Event()).wait
+@pytest.mark.parametrize("slow", ["a", "b"])
+def test_a_slow_worker_is_overtaken_by_a_warm_copy(rig, shard_by, slow):
+    rig.start("a", "b", shard_by=shard_by)
+    rig.faults[slow] = (done := threading.Event()).wait
     try:
         assert rig.answers()
-        assert rig.rows_asked_of("a")
+        assert rig.rows_asked_of(slow)
     finally:
         done.set()
 
 
-def test_a_piece_that_two_workers_answer_counts_once(rig):
+def test_a_piece_that_two_workers_answer_counts_once(rig, monkeypatch):
+    monkeypatch.setattr(dispatch.Dispatch, "_has_other_copies", lambda *_: False)
     rig.start("a", "b", replicas=2)
     # The first calls wait until both have been hedged, and then all four replies race.
     rig.faults = dict.fromkeys("ab", threading.Barrier(4, timeout=30).wait)
@@ -191,7 +193,8 @@ def test_a_slow_worker_is_awaited_where_no_other_has_its_shards(rig):
 
 
 def test_a_query_that_outlasts_workers_is_given_to_no_more_than_two(rig, monkeypatch):
-    rig.start(*"abcde", replicas=1, rows_worth_a_call=10**6)
+    rig.start(*"abcde", replicas=1, rows_worth_a_call=1500)
+    monkeypatch.setattr(dispatch.Pace, "may_hedge", lambda _: False)
     monkeypatch.setattr(dispatch, "ATTEMPT_SECONDS", 0.2)
     rig.faults = dict.fromkeys("abcde", (done := threading.Event()).wait)
     try:

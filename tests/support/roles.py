@@ -14,7 +14,7 @@ import urllib.request
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from pitviper.proto.links import RemoteLink, call
+from pitviper.proto.links import RemoteLink
 from pitviper.proto.security import Security
 from pitviper.proto.v1 import coordinator_pb2
 from tests.support.processes import COMMAND, Client, wait_for
@@ -116,7 +116,7 @@ def _numeric(roles):
 def status_at(coordinator):
     service = coordinator_pb2.DESCRIPTOR.services_by_name["Coordinator"]
     with closing(RemoteLink(service, f"127.0.0.1:{coordinator.port}", Security(TOKEN))) as link:
-        return call(link, "GetStatus", coordinator_pb2.StatusRequest(), 30)
+        return link.call("GetStatus", coordinator_pb2.StatusRequest(), 30)
 
 
 def start_all(*roles):

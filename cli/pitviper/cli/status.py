@@ -13,7 +13,7 @@ from pitviper.errors import InvalidRequest, PitviperError, Unavailable
 from pitviper.gateway.status import status_as_json
 from pitviper.printable import printable
 from pitviper.proto.discovery import Discovery
-from pitviper.proto.links import RemoteLink, call
+from pitviper.proto.links import RemoteLink
 from pitviper.proto.ports import COORDINATOR_PORT
 from pitviper.proto.security import Security
 from pitviper.proto.v1 import coordinator_pb2 as wire
@@ -50,7 +50,7 @@ def _ask_coordinators(targets: Sequence[str], security: Security) -> wire.Cluste
             RemoteLink(wire.DESCRIPTOR.services_by_name["Coordinator"], address, security, host)
         ) as link:
             try:
-                status: wire.ClusterStatus = call(link, "GetStatus", wire.StatusRequest(), _SECONDS)
+                status: wire.ClusterStatus = link.call("GetStatus", wire.StatusRequest(), _SECONDS)
                 return status
             except Unavailable as error:
                 fault = error

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.division import Part, Piece, divide
 from pitviper.coordinator.pace import Pace
-from pitviper.errors import InvalidRequest, Overloaded, PitviperError, Unavailable, Unreachable
+from pitviper.errors import InvalidRequest, Late, Overloaded, PitviperError, Unavailable, Unreachable
 from pitviper.proto.links import Cancel
 from pitviper.proto.peers import Peer
 from pitviper.telemetry.metrics import EXTRA_ATTEMPTS
@@ -54,6 +54,7 @@ class _Attempt:
     cost: float
     started: float
     cancel: Cancel | None = None
+    is_brief: bool = False
 
 
 class Dispatch:
@@ -101,25 +102,34 @@ class Dispatch:
             self._missing = {Piece(number, part.first, part.end) for number, part in enumerate(parts)}
             self._retry()
             return
-        for worker, pieces in divide(
-            parts, {peer: len(peer.calls) for own in holders for peer in own}
-        ).items():
+        shares = divide(parts, {peer: len(peer.calls) for own in holders for peer in own})
+        for number, (worker, pieces) in enumerate(shares.items(), 1):
             self._missing.update(pieces)
-            self._start(worker, pieces)
+            self._start(worker, pieces, is_last=number == len(shares))
 
     def _first_choice(self, shard: str) -> tuple[Peer, ...]:
         cluster, collection = self._cluster, self._work.collection
         warm = cluster.warm(collection, shard)
         return tuple([peer for peer in warm if not peer.is_slow] or warm or cluster.meant(collection, shard))
 
-    def _start(self, worker: Peer, pieces: Sequence[Piece]) -> None:
+    def _start(self, worker: Peer, pieces: Sequence[Piece], *, is_last: bool = False) -> None:
         tasks = self._work.tasks
         cost = sum(
             tasks[n].cost * (end - first) / (tasks[n].end - tasks[n].first) for n, first, end in pieces
         )
         self._running.append(attempt := _Attempt(worker, pieces, cost, time.monotonic()))
         request, deliver = self._work.request_for(pieces), partial(self._deliver, attempt)
-        attempt.cancel = worker.start(self._work.method, request, ATTEMPT_SECONDS, deliver)
+        # This thread has nothing else to do until it is time to hedge, so it makes one call itself. It
+        # must then give that call up, which is no loss if the call is small or another copy can take it.
+        if is_last and self._pace.may_hedge() and (cost < 1 or self._has_other_copies(pieces)):
+            attempt.is_brief = True
+            deliver(worker.try_briefly(self._work.method, request, self._pace.patience(cost)))
+        else:
+            attempt.cancel = worker.start(self._work.method, request, ATTEMPT_SECONDS, deliver)
+
+    def _has_other_copies(self, pieces: Sequence[Piece]) -> bool:
+        shards = (self._work.tasks[piece.part].shard for piece in pieces)
+        return all(len(self._cluster.warm(self._work.collection, shard)) > 1 for shard in shards)
 
     def _deliver(self, attempt: _Attempt, outcome: Any) -> None:
         self._outcomes.put((attempt, outcome))
@@ -127,6 +137,10 @@ class Dispatch:
     def _note_failure(self, attempt: _Attempt, error: PitviperError) -> None:
         if isinstance(error, InvalidRequest):
             raise error
+        if attempt.is_brief and isinstance(error, Late):
+            attempt.worker.is_slow = True
+            self._pace.count_hedge()
+            return
         was_taken = error.was_sent if isinstance(error, Unreachable) else not isinstance(error, Overloaded)
         for piece in self._missing.intersection(attempt.pieces):
             self._failures[piece] += was_taken

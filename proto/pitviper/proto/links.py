@@ -1,7 +1,6 @@
-"""Calls to a peer that return at once and deliver their outcome later, so one thread can await many."""
+"""The way to one peer, over gRPC or within this process."""
 
 from collections.abc import Callable, Mapping
-from queue import SimpleQueue
 from typing import Any, Protocol
 
 import grpc
@@ -23,7 +22,12 @@ Handlers = Mapping[str, Callable[[Any], Any]]
 
 
 class Link(Protocol):
-    def start(self, method: str, request: Any, seconds: float, deliver: Deliver) -> Cancel: ...
+    def start(self, method: str, request: Any, seconds: float, deliver: Deliver) -> Cancel:
+        """Returns at once, so that one thread can await many calls."""
+
+    def call(self, method: str, request: Any, seconds: float) -> Any:
+        """Waits, which spares gRPC starting a thread and handing the reply over."""
+
     def close(self) -> None: ...
 
 
@@ -31,7 +35,7 @@ class RemoteLink:
     def __init__(self, service: ServiceDescriptor, address: str, security: Security, host: str = "") -> None:
         """`host` is the name that the peer's certificate must bear, if not the address's."""
         self._label = f"the {service.name.lower()} at {address}"
-        self._metadata = ((TOKEN_KEY, f"Bearer {security.token}"),) if security.token else ()
+        self._token = ((TOKEN_KEY, f"Bearer {security.token}"),) if security.token else ()
         self._channel = open_channel(address, security, host)
         self._methods = {
             method.name: self._channel.unary_unary(
@@ -49,43 +53,54 @@ class RemoteLink:
             else:
                 deliver(error_of(call, self._label) if call.exception() else call.result())
 
-        metadata = (*self._metadata, (QUERY_KEY, query)) if (query := query_id.get()) else self._metadata
         try:
-            call = self._methods[method].future(request, seconds, metadata)
-        except ValueError:  # The peer has just left, and its channel is closed.
-            deliver(Unreachable(f"{self._label} has left", was_sent=False))
+            call = self._methods[method].future(request, seconds, self._metadata())
+        except ValueError:
+            deliver(self._closed())
             return _nothing
         call.add_done_callback(finish)
         return call.cancel
 
+    def call(self, method: str, request: Any, seconds: float) -> Any:
+        try:
+            return self._methods[method](request, seconds, self._metadata())
+        except grpc.RpcError as failure:
+            raise error_of(failure, self._label) from None
+        except ValueError:
+            raise self._closed() from None
+
     def close(self) -> None:
         self._channel.close()
 
+    def _metadata(self) -> tuple[tuple[str, str], ...]:
+        return (*self._token, (QUERY_KEY, query)) if (query := query_id.get()) else self._token
+
+    def _closed(self) -> Unreachable:
+        return Unreachable(f"{self._label} has just left")
+
 
 class LocalLink:
-    """To a role in this process. The call is over when `start` returns."""
+    """To a role in this process. Every call is over on return, however long it takes."""
 
     def __init__(self, handlers: Handlers) -> None:
         self._handlers = handlers
 
     def start(self, method: str, request: Any, seconds: float, deliver: Deliver) -> Cancel:
-        try:
-            outcome = self._handlers[method](request)
-        except PitviperError as error:
-            outcome = error
-        deliver(outcome)
+        deliver(outcome_of(self, method, request, seconds))
         return _nothing
+
+    def call(self, method: str, request: Any, seconds: float) -> Any:
+        return self._handlers[method](request)
 
     def close(self) -> None:
         pass
 
 
-def call(link: Link, method: str, request: Any, seconds: float) -> Any:
-    outcomes: SimpleQueue[Any] = SimpleQueue()
-    link.start(method, request, seconds, outcomes.put)
-    if isinstance(outcome := outcomes.get(), PitviperError):
-        raise outcome
-    return outcome
+def outcome_of(link: Link, method: str, request: Any, seconds: float) -> Any:
+    try:
+        return link.call(method, request, seconds)
+    except PitviperError as error:
+        return error
 
 
 def open_channel(address: str, security: Security, host: str = "") -> grpc.Channel:

@@ -13,9 +13,9 @@ from typing import Any
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from pitviper.errors import Overloaded, PitviperError, Unreachable
+from pitviper.errors import Late, Overloaded, PitviperError, Unreachable
 from pitviper.proto.discovery import Discovery
-from pitviper.proto.links import Cancel, Deliver, Link, RemoteLink
+from pitviper.proto.links import Cancel, Deliver, Link, RemoteLink, outcome_of
 from pitviper.proto.security import Security
 from pitviper.proto.transport import contract_of
 from pitviper.telemetry.metrics import PEERS
@@ -52,6 +52,17 @@ class Peer:
 
         self.calls.add(finish)
         return self.link.start(method, request, seconds, finish)
+
+    def try_briefly(self, method: str, request: Any, seconds: float) -> Any:
+        """The outcome. Running out of so short a time does not mean that the peer is down."""
+        self.calls.add(token := object())
+        try:
+            outcome = outcome_of(self.link, method, request, seconds)
+        finally:
+            self.calls.discard(token)
+        if isinstance(outcome, Unreachable) and not isinstance(outcome, Late):
+            self.fail(str(outcome))
+        return outcome
 
     def fail(self, fault: str) -> None:
         if not self.fault:

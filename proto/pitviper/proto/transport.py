@@ -10,6 +10,7 @@ from pitviper import errors
 from pitviper.errors import (
     Denied,
     InvalidRequest,
+    Late,
     NotFound,
     Overloaded,
     PitviperError,
@@ -53,7 +54,7 @@ def error_of(failure: grpc.RpcError, peer: str) -> PitviperError:
     metadata: Any = failure.trailing_metadata() or ()
     name = dict(metadata).get(ERROR_KEY)
     # A peer's own lost call says nothing against that peer.
-    if name == Unreachable.__name__:
+    if name in (Unreachable.__name__, Late.__name__):
         return errors.Unavailable(details)
     if name:
         kind: type[PitviperError] = getattr(errors, name, PitviperError)
@@ -65,5 +66,5 @@ def error_of(failure: grpc.RpcError, peer: str) -> PitviperError:
     if code == grpc.StatusCode.UNAVAILABLE:
         return Unreachable(f"{peer} did not answer: {details}", was_sent="failed to connect" not in details)
     if code == grpc.StatusCode.DEADLINE_EXCEEDED:
-        return Unreachable(f"{peer} did not answer in time", was_sent=True)
+        return Late(f"{peer} did not answer in time", was_sent=True)
     return errors.Unavailable(f"{peer} failed: {details}")

@@ -1,5 +1,6 @@
 import os
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -45,11 +46,15 @@ def s3_url(s3):
 
 @pytest.fixture(scope="session")
 def ray_cluster(s3):
-    """Its nodes can reach `s3`."""
-    with Ray() as cluster, pytest.MonkeyPatch.context() as patch:
-        for name, value in cluster.environment.items():
-            patch.setenv(name, value)
-        yield cluster
+    """Its nodes can reach `s3`, and they and this process have the features `trap`."""
+    plugin = str(Path(__file__).parents[1] / "support/plugin")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(plugin)
+        patch.setenv("PYTHONPATH", plugin, prepend=os.pathsep)
+        with Ray() as cluster:
+            for name, value in cluster.environment.items():
+                patch.setenv(name, value)
+            yield cluster
 
 
 @pytest.fixture

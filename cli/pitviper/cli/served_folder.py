@@ -36,6 +36,7 @@ def watching(indexer: Indexer, rescan_seconds: float) -> Iterator[None]:
         f"--grace={options.grace}",
         f"--rescan={rescan_seconds}",
         *([f"--annotations={options.annotations}"] if options.annotations else []),
+        *([f"--ray={options.ray}"] if options.ray else []),
         "--",
         str(indexer.folder),
     ]

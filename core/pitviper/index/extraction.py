@@ -84,7 +84,7 @@ class ExtractionPool(Generic[Label]):
 
     def extract(self, tasks: Iterable[tuple[Label, Task]]) -> Iterator[tuple[Label, Outcome]]:
         """In the order of the tasks, with only a few batches in memory at a time."""
-        batches = _batches(tasks)
+        batches = in_batches(tasks, _BATCH_FILES, _BATCH_BYTES)
         running: deque[tuple[list[tuple[Label, Task]], Future[list[Outcome]]]] = deque()
         while True:
             while len(running) < 8 * self._processes and (batch := next(batches, None)):
@@ -112,12 +112,14 @@ class ExtractionPool(Generic[Label]):
         return self._children.submit(_extract_batch, self._folder, batch, self._features, SECONDS_PER_FILE)
 
 
-def _batches(tasks: Iterable[tuple[Label, Task]]) -> Iterator[list[tuple[Label, Task]]]:
+def in_batches(
+    tasks: Iterable[tuple[Label, Task]], most_files: int, most_bytes: int
+) -> Iterator[list[tuple[Label, Task]]]:
     batch, size = [], 0
     for label, task in tasks:
         batch.append((label, task))
         size += task.size
-        if len(batch) == _BATCH_FILES or size >= _BATCH_BYTES:
+        if len(batch) == most_files or size >= most_bytes:
             yield batch
             batch, size = [], 0
     if batch:

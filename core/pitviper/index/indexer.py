@@ -10,17 +10,21 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from pitviper.annotations.matching import Unmatched, match_rows
 from pitviper.annotations.table import read_table
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, Outdated, StoreError
+from pitviper.extras import require_extra
 from pitviper.features.groups import groups_of
 from pitviper.index.annotator import Annotator
 from pitviper.index.catalog import SourceFile
 from pitviper.index.changes import MANY_IMAGES, Changes
 from pitviper.index.committer import Committer
+from pitviper.index.crew import Crew, LocalCrew
 from pitviper.index.garbage import collect_garbage
+from pitviper.index.interrupts import Interrupts
 from pitviper.index.manifest import FeatureSet, Group, Manifest, Origin, read_manifest
 from pitviper.index.merging import merge_segments
 from pitviper.index.options import DEFAULT_FEATURES, IndexOptions
@@ -73,16 +77,19 @@ class Indexer:
         store, collection, report = self.store, self.collection, IndexReport(self.collection)
         store.check_room_for(collection)
         is_new = not store.holds(collection)
+        crew = self._hire(interrupts := Interrupts())
         try:
             # First, because the disk may be full.
             collect_garbage(store, collection, self.options.grace)
             while True:
                 with suppress(Outdated), (writer := Writer(store, collection)).reading_base():
-                    self._update(writer, report, progress)
+                    self._update(writer, crew, interrupts, report, progress)
                     break
-            merge_segments(store, collection, self.options.segment_rows)
+            merge_segments(store, collection, self.options.segment_rows, merge=crew.merge)
         except OSError as error:
             raise StoreError(f"cannot write to {store.root}: {error.strerror}") from error
+        finally:
+            crew.close()
         # The steps on the way to a new collection would double its size until the next run.
         collect_garbage(store, collection, self.options.grace, forget_past=is_new)
         if store.holds(collection):
@@ -90,7 +97,20 @@ class Indexer:
             report.incomplete = [n for n in manifest.feature_set.names if n not in manifest.searchable.names]
         return report
 
-    def _update(self, writer: Writer, report: IndexReport, progress: Progress) -> None:
+    def _hire(self, interrupts: Interrupts) -> Crew[Any]:
+        if not self.options.ray:
+            return LocalCrew(self.store, self.options.processes)
+        require_extra("ray", "--ray")
+        # Ray reads these as it is imported.
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+        from pitviper.index.ray_crew import RayCrew
+
+        return RayCrew(self.options.ray, self.store, self.collection, interrupts)
+
+    def _update(
+        self, writer: Writer, crew: Crew[Any], interrupts: Interrupts, report: IndexReport, progress: Progress
+    ) -> None:
         base, options, folder = writer.base, self.options, os.fsencode(self.folder.resolve())
         origin, feature_set = self._origin(folder, writer.last), self._feature_set(writer.last)
         scan = Scan(folder, origin.follows_links, self.store.root)
@@ -105,9 +125,9 @@ class Indexer:
                 self._refuse_mass_removal(base.manifest.images, int(changes.gone.sum()))
             matches = match_rows(table, folder, changes.paths()) if table else None
             annotator = Annotator(base, changes, matches.fields if matches else {})
-            committer = Committer(writer, origin, feature_set, options, report.counts)
+            committer = Committer(writer, origin, feature_set, options, report.counts, crew, interrupts)
             update = Update(base, feature_set, changes, annotator, committer, progress)
-            update.run(Reading(folder, options.processes, self._hopeless))
+            update.run(Reading(folder, crew, self._hopeless))
         counts = report.counts
         readable = int(changes.unchanged.sum()) + len(changes) - len(update.failed)
         counts["unchanged"] = max(0, readable - counts["added"] - counts["moved"])

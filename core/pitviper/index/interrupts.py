@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,8 @@ class Interrupts:
     """While open, raises KeyboardInterrupt only once, and never inside `held`."""
 
     def __init__(self) -> None:
-        self._holds, self._arrived, self._raised = 0, False, False
+        self._holds, self._raised = 0, False
+        self._arrived: float | None = None
         self._signals: list[signal.Signals] = []
 
     def __enter__(self) -> None:
@@ -32,8 +34,13 @@ class Interrupts:
             self._holds -= 1
         self._raise_if_due()
 
+    def stop_waiting_after(self, seconds: float) -> None:
+        """For a step that waits on others, who may never answer. It is not held for longer than this."""
+        if self._arrived and time.monotonic() - self._arrived > seconds:
+            raise KeyboardInterrupt
+
     def _arrive(self, *_: object) -> None:
-        self._arrived = True
+        self._arrived = self._arrived or time.monotonic()
         self._raise_if_due()
 
     def _raise_if_due(self) -> None:

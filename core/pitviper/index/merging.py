@@ -1,14 +1,14 @@
 """Merge small segments, and rewrite those with many deleted rows. No merge changes an answer."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pitviper.errors import Outdated
-from pitviper.index.segment import SegmentBuilder
+from pitviper.index.segment import Addition, SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 from pitviper.index.writer import Change, Writer
@@ -43,7 +43,24 @@ def choose_merge(sizes: Sequence[Size], most_rows: int, *, more_to_come: bool) -
     return []
 
 
-def merge_segments(store: Store, collection: str, most_rows: int, *, more_to_come: bool = False) -> None:
+def merge_here(base: Snapshot, segments: Sequence[int], most_rows: int) -> SegmentBuilder:
+    images = (base.images(segment, np.flatnonzero(~base.deleted(segment))) for segment in segments)
+    with ExitStack() as on_failure:
+        builder = on_failure.enter_context(closing(SegmentBuilder(base.store, base.manifest.feature_set)))
+        for image in islice(chain.from_iterable(images), most_rows):
+            builder.add(image)
+        on_failure.pop_all()
+    return builder
+
+
+def merge_segments(
+    store: Store,
+    collection: str,
+    most_rows: int,
+    *,
+    more_to_come: bool = False,
+    merge: Callable[[Snapshot, Sequence[int], int], Addition] = merge_here,
+) -> None:
     """Until all is well. It gives way to any other writer that changes the same images."""
     while (writer := Writer(store, collection)).base:
         manifest = writer.base.manifest
@@ -54,15 +71,9 @@ def merge_segments(store: Store, collection: str, most_rows: int, *, more_to_com
         sizes = [Size(manifest.segments[n].rows, manifest.segments[n].live) for n in whole]
         if not (chosen := choose_merge(sizes, most_rows, more_to_come=more_to_come)):
             return
+        segments = [whole[number] for number in chosen]
         try:
-            with writer.reading_base(), closing(SegmentBuilder(store, manifest.feature_set)) as builder:
-                _copy(writer.base, [whole[number] for number in chosen], builder, most_rows)
-                writer.commit(Change(added=builder, is_merge=True))
+            with writer.reading_base(), closing(merge(writer.base, segments, most_rows)) as merged:
+                writer.commit(Change(added=merged, is_merge=True))
         except Outdated:
             return
-
-
-def _copy(base: Snapshot, segments: Sequence[int], builder: SegmentBuilder, most_rows: int) -> None:
-    images = (base.images(segment, np.flatnonzero(~base.deleted(segment))) for segment in segments)
-    for image in islice(chain.from_iterable(images), most_rows):
-        builder.add(image)

@@ -21,5 +21,7 @@ class IndexOptions:
     """None leaves it as it was in the last run."""
     allow_mass_removal: bool = False
     processes: int = 1
+    ray: str | None = None
+    """The address of a Ray cluster, which then does the work in place of `processes`."""
     grace: float = GRACE_SECONDS
     segment_rows: int = MAX_ROWS

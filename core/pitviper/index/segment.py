@@ -3,7 +3,7 @@
 import zlib
 from array import array
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -40,18 +40,37 @@ class NewSegment(NamedTuple):
     counts: dict[str, TermCounts]
 
 
+class Written(NamedTuple):
+    new: NewSegment
+    generation: int
+    """The collection's latest, before the first file was written."""
+
+
+class Addition(Protocol):
+    """Images on their way to becoming one segment."""
+
+    feature_set: FeatureSet
+    paths: list[bytes]
+
+    def stored(self, write: Write, generation: int, swept: int) -> Written:
+        """Written now, when `generation` is the latest, or else earlier, but not before `swept`."""
+
+    def close(self) -> None: ...
+
+
 class SegmentBuilder:
     """Only the catalog stays in memory. Rows, thumbnails and annotations wait on disk."""
 
     def __init__(self, store: Store, feature_set: FeatureSet) -> None:
         self.feature_set = feature_set
         self.catalog = CatalogBuilder()
+        self.paths = self.catalog.paths
         self._rows = {name: Spool[bytes](store) for name in feature_set.groups}
         self._thumbnails, self._thumbnail_bytes = Spool[bytes](store), 0
         self._annotations, self._annotation_starts = Spool[bytes](store), array("q", [0])
 
     def __len__(self) -> int:
-        return len(self.catalog.paths)
+        return len(self.paths)
 
     def add(self, image: IndexedImage) -> None:
         for name, group in self.feature_set.groups.items():
@@ -87,6 +106,9 @@ class SegmentBuilder:
             groups=files,
         )
         return NewSegment(segment, counts)
+
+    def stored(self, write: Write, generation: int, swept: int) -> Written:
+        return Written(self.write(write), generation)
 
     def close(self) -> None:
         for spool in (*self._rows.values(), self._thumbnails, self._annotations):

@@ -124,6 +124,9 @@ class Store:
     def locate(self, collection: str, file: StoredFile) -> str:
         return self.medium.locate(_file_key(collection, file.name))
 
+    def has(self, collection: str, file: StoredFile) -> bool:
+        return self.medium.size(_file_key(collection, file.name)) == file.size
+
     def write(self, collection: str, label: str, chunks: Chunks) -> StoredFile:
         """Store the chunks under a new name that ends in the label."""
         name, checksum, size = f"{secrets.token_hex(10)}.{label}", xxhash.xxh3_128(), 0

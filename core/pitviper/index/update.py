@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pitviper.annotations.fields import encode_annotations, searchable_text
-from pitviper.features.groups import PictureGroup, TextGroup, groups_of
+from pitviper.annotations.fields import encode_annotations
+from pitviper.features.groups import PictureGroup, groups_of
 from pitviper.index.annotator import UNCLAIMED, Annotator
 from pitviper.index.catalog import SourceFile
 from pitviper.index.changes import PAGES, Changes, Job
 from pitviper.index.committer import Committer
-from pitviper.index.extraction import Extracted, ExtractionPool, Task, Unextracted
+from pitviper.index.crew import Crew
+from pitviper.index.drafts import Draft, Findings
+from pitviper.index.extraction import Task, Unextracted
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.scan import Failure
-from pitviper.index.segment import IndexedImage
 from pitviper.index.snapshot import ABSENT, Snapshot
 
 Progress = Callable[[int, int], None]
@@ -24,7 +25,7 @@ Progress = Callable[[int, int], None]
 
 class Reading(NamedTuple):
     folder: bytes
-    processes: int
+    crew: Crew[Any]
     hopeless: MutableMapping[SourceFile, str]
     """Files that cannot be decoded, and why. They are not read again until they change."""
 
@@ -43,7 +44,6 @@ class Update:
         self._base, self._feature_set, self._changes = base, feature_set, changes
         self._annotator, self._committer, self._progress = annotator, committer, progress
         groups = groups_of(feature_set.names)
-        self._text_groups = [group for group in groups if isinstance(group, TextGroup)]
         self._picture_groups = {group.name for group in groups if isinstance(group, PictureGroup)}
         self._revisited = changes.unchanged & annotator.outdated()
         if base:
@@ -74,9 +74,9 @@ class Update:
         )
 
     def _extract(self, reading: Reading) -> None:
-        pool = ExtractionPool[Job](reading.folder, self._feature_set.names, reading.processes)
-        with closing(pool):
-            for job, outcome in pool.extract(self._tasks(reading)):
+        outcomes = reading.crew.extract(reading.folder, self._feature_set, self._tasks(reading))
+        with closing(outcomes):
+            for job, outcome in outcomes:
                 if isinstance(outcome, Unextracted):
                     self._fail(job, outcome.reason)
                     if outcome.is_lasting:
@@ -100,27 +100,33 @@ class Update:
             else:
                 yield job, Task(job.source.path, job.source.size)
 
-    def _store(self, job: Job, extracted: Extracted | None) -> None:
-        twin = self._base.image(self._base.place(job.twin)) if self._base and job.twin != ABSENT else None
-        content = extracted or twin
-        assert content
-        source, annotations = self._annotator.annotate(
-            job, content.content_hash, extracted and extracted.embedded
-        )
-        text = searchable_text(annotations)
-        rows = {
-            **(twin.rows if twin else {}),
-            **content.rows,
-            **{g.name: g.extract(text) for g in self._text_groups},
-        }
-        image = IndexedImage(
-            source, content.content_hash, rows, content.thumbnail, encode_annotations(annotations)
-        )
-        if image != twin:
-            has_left = twin and job.twin != job.own and self._changes.missing[job.twin]
-            old_path = twin.source.path if twin and has_left else None
-            self._committer.add(image, _kind_of_change(twin, image), old_path, may_wait=not extracted)
+    def _store(self, job: Job, found: Findings | None) -> None:
+        twin, twin_source, twin_hash = None, None, b""
+        if self._base and job.twin != ABSENT:
+            twin = self._base.place(job.twin)
+            catalog = self._base.catalogs[twin.segment]
+            twin_source, twin_hash = catalog.source(twin.row), catalog.content_hash(twin.row)
+        content_hash = found.content_hash if found else twin_hash
+        source, annotations = self._annotator.annotate(job, content_hash, found.embedded if found else None)
+        draft = Draft[Any](source, annotations, found, twin)
+        if kind := self._kind_of_change(draft, twin_source, content_hash == twin_hash):
+            has_left = twin_source and job.twin != job.own and self._changes.missing[job.twin]
+            self._committer.add(draft, kind, twin_source.path if twin_source and has_left else None)
         self._step()
+
+    def _kind_of_change(
+        self, draft: Draft[Any], twin_source: SourceFile | None, is_same_content: bool
+    ) -> str | None:
+        """None if the image is just as it is stored."""
+        if not (self._base and draft.twin and twin_source and is_same_content):
+            return "added"
+        if twin_source.path != draft.source.path:
+            return "moved"
+        if self._base.encoded_annotations(draft.twin) != encode_annotations(draft.annotations):
+            return "annotated"
+        if self._base.manifest.segments[draft.twin.segment].groups.keys() != self._feature_set.groups.keys():
+            return "extended"
+        return "touched" if twin_source != draft.source else None
 
     def _fail(self, job: Job, reason: str) -> None:
         self.failed.append(Failure(job.source.path, reason))
@@ -140,13 +146,3 @@ class Update:
             label: new for label, new in documents.items() if new != (base.document(label) if base else {})
         }
         self._committer.finish(gone, changed)
-
-
-def _kind_of_change(twin: IndexedImage | None, image: IndexedImage) -> str:
-    if not twin or twin.content_hash != image.content_hash:
-        return "added"
-    if twin.source.path != image.source.path:
-        return "moved"
-    if twin.annotations != image.annotations:
-        return "annotated"
-    return "extended" if twin.rows.keys() != image.rows.keys() else "touched"

@@ -22,7 +22,7 @@ from pitviper.index.group_file import count_terms
 from pitviper.index.manifest import FeatureSet, Manifest, Origin, Segment, publish_manifest, read_manifest
 from pitviper.index.medium import Chunks
 from pitviper.index.rows import pack_mask
-from pitviper.index.segment import NewSegment, SegmentBuilder
+from pitviper.index.segment import Addition, NewSegment, Written
 from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.index.store import Store, StoredFile
 
@@ -31,7 +31,7 @@ _NO_FEATURES = FeatureSet(names=(), groups={})
 
 @dataclass(frozen=True)
 class Change:
-    added: SegmentBuilder | None = None
+    added: Addition | None = None
     """An added image replaces the one that has its path."""
     removed: Sequence[bytes] = ()
     origin: Origin | None = None
@@ -43,7 +43,7 @@ class Change:
 
     @property
     def paths(self) -> list[bytes]:
-        return [*self.removed, *(self.added.catalog.paths if self.added else ())]
+        return [*self.removed, *(self.added.paths if self.added else ())]
 
 
 class Writer:
@@ -179,7 +179,7 @@ class _NewFiles:
         self.may_be_committed = False
         self._store, self._collection = store, collection
         self._written: list[StoredFile] = []
-        self._segment: tuple[NewSegment, int] | None = None
+        self._segment: Written | None = None
 
     def write(self, label: str, chunks: Chunks) -> StoredFile:
         self._written.append(self._store.write(self._collection, label, chunks))
@@ -191,11 +191,12 @@ class _NewFiles:
     def document(self, label: str, content: Mapping[str, Any]) -> StoredFile:
         return self.arrays(label, {"json": np.frombuffer(json.dumps(content).encode(), np.uint8)})
 
-    def segment(self, builder: SegmentBuilder, generation: int, swept: int) -> NewSegment:
+    def segment(self, addition: Addition, generation: int, swept: int) -> NewSegment:
         """Written once, unless a sweep since then may have deleted it."""
-        if not self._segment or self._segment[1] < swept:
-            self._segment = builder.write(self.write), generation
-        return self._segment[0]
+        if not self._segment or self._segment.generation < swept:
+            self._segment = addition.stored(self.write, generation, swept)
+            self._written += self._segment.new.segment.files
+        return self._segment.new
 
     def delete_unused(self, last: Manifest | None) -> None:
         """A full disk gets its room back at once. Whatever stays is collected later."""

@@ -114,6 +114,7 @@ indexing_options = together(
         help="Index what links out of FOLDER lead to.  [default: as last time, or no]",
     ),
     option("--processes", type=click.IntRange(1), default=CORES, help="Processes that read pictures."),
+    option("--ray", metavar="ADDRESS", help="Do the work on this Ray cluster: HOST:PORT, or auto."),
     option("--allow-mass-removal", is_flag=True, help="Go on although most files are gone."),
     grace_option,
 )

@@ -1,39 +1,40 @@
+"""Each test of sessions, the log and accounts that takes a `database` runs here again, on PostgreSQL."""
+
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
-from pitviper.errors import NotFound
-from pitviper.gateway.database import engines, schema
+from pitviper.gateway.database import engines
 from pitviper.gateway.database.connection import Database
-from pitviper.gateway.log.history import cap_log, prune_log, read_log
-from pitviper.gateway.sessions import Credentials, Sessions
-from tests.support import corpus
-from tests.support.gateway import gateway
-from tests.support.mrml import configure, results, step, url
+from tests.gateway import test_accounts, test_database, test_log, test_sessions
+from tests.gateway.conftest import archive  # noqa: F401
+
+_OF_SQLITE_ALONE = {test_log.test_queries_go_on_while_another_program_locks_the_database}
+
+for module in (test_accounts, test_log, test_sessions):
+    for name, test in inspect.getmembers(module, inspect.isfunction):
+        takes_database = name.startswith("test_") and "database" in inspect.signature(test).parameters
+        if takes_database and test not in _OF_SQLITE_ALONE:
+            globals()[name] = test
+
+test_the_migrations_make_the_declared_schema = test_database.test_the_migrations_make_the_declared_schema
 
 
-def test_two_gateways_share_sessions_and_a_log_on_postgresql(database_url, store):
-    corpus.commit(store, corpus.random_images(0, 20))
+@pytest.fixture
+def opened_together(database_url):
     with ThreadPoolExecutor(2) as threads:
         first, second = threads.map(Database, [engines.database_url(None, database_url)] * 2)
     with closing(first), closing(second):
-        with first.writing() as connection:
-            assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-        with gateway(store, first) as one, gateway(store, second) as other:
-            session = one.open_session('user-name="ann" password="x"')
-            one.send(configure('result-size="3"'), session)
-            assert len(results(other.send(step(url("0.jpg", "random"), size=""), session))) == 3
-            assert (
-                other.send('<get-sessions user-name="ann" password="x"/>')[0][0].get("session-id") == session
-            )
-        cap_log(first)
-        assert [entry.marks for entry in read_log(first)] == [[("random", b"0.jpg", 1)]]
-        assert prune_log(first, user="ann") == 1
-        sessions = Sessions(first, limit=3)
-        views = [sessions.open(Credentials(), "") for _ in range(5)]
-        assert sessions.get(session).user_name == "ann"
-        with pytest.raises(NotFound):
-            sessions.get(views[0].id)
+        yield first, second
+
+
+@pytest.fixture
+def database(opened_together):
+    return opened_together[0]
+
+
+@pytest.fixture
+def same_database(opened_together):
+    return opened_together[1]

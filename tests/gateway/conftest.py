@@ -14,6 +14,13 @@ def database(tmp_path):
         yield opened
 
 
+@pytest.fixture
+def same_database(database, tmp_path):
+    """As another gateway has it open."""
+    with database_in(tmp_path) as opened:
+        yield opened
+
+
 @pytest.fixture(scope="session")
 def archive(tmp_path_factory):
     """A store with `museum`, whose 16 images have annotations, and `plain`, which has no text group."""

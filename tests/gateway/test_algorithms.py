@@ -20,7 +20,7 @@ def configured(museum, setup, **options):
 
 def expected(museum, **options):
     query = Query(["museum"], [Example(Indexed("museum", path.encode()), r) for path, r in MARKS])
-    answer = museum.responder.service.search(query, SearchOptions(**options))
+    answer = museum.backend.service.search(query, SearchOptions(**options))
     return [(result.path, round(result.score, 6)) for result in answer.results]
 
 

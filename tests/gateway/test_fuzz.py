@@ -8,6 +8,7 @@ from pitviper.errors import InvalidRequest
 from pitviper.gateway.log.history import read_log
 from pitviper.gateway.mrml.export import exported
 from pitviper.gateway.mrml.framing import RequestReader
+from pitviper.gateway.mrml.requests import answer
 from pitviper.gateway.sessions import Credentials
 from tests.support.gateway import ORIGIN, gateway
 from tests.support.mrml import configure, step, url
@@ -98,12 +99,12 @@ def with_odd_bytes(message, chance):
     return message
 
 
-def reply_to(message, responder, cut):
+def reply_to(message, backend, cut):
     reader = RequestReader(lambda _: None)
     try:
         for chunk in (message[:cut], message[cut:]):
             if (request := reader.feed(chunk)) is not None:
-                return etree.fromstring(responder.answer(request, lambda _: None))
+                return etree.fromstring(answer(backend, request, "127.0.0.1", lambda _: None))
         return reader.give_up()
     except InvalidRequest:
         return None
@@ -116,10 +117,10 @@ def test_damaged_requests(archive, database):
     with gateway(archive, database) as client:
         for turn in range(1000):
             if turn % 5 == 0:
-                session = client.responder.records.sessions.open(Credentials(), "").id
+                session = client.backend.records.sessions.open(Credentials(), "").id
             message = f'<!DOCTYPE mrml><mrml session-id="{session}">{chance.choice(SAMPLES)}</mrml>'.encode()
             message = (with_odd_values if turn % 2 else with_odd_bytes)(message, chance)
-            if (reply := reply_to(message, client.responder, chance.randrange(len(message)))) is not None:
+            if (reply := reply_to(message, client.backend, chance.randrange(len(message)))) is not None:
                 tags |= {element.tag for element in reply}
     assert tags >= {"error", "query-result", "acknowledge-session-op", "algorithm-list"}
     assert len(etree.fromstring(b"".join(exported(read_log(database), ORIGIN)))) > 100

@@ -34,8 +34,8 @@ def write(database, entries):
 
 
 def execute(database, statement):
-    with closing(sqlite3.connect(database.name)) as other:
-        other.execute(statement)
+    with database.writing() as connection:
+        connection.exec_driver_sql(statement)
 
 
 def test_an_exported_step_gives_the_same_answer_again(library, database):
@@ -114,7 +114,7 @@ def test_what_waits_for_a_failing_database_is_bounded(database, caplog):
     execute(database, "ALTER TABLE log RENAME TO away")
     for _ in range(10):
         writer.add(entry())
-        with pytest.raises(StoreError, match="no such table"):
+        with pytest.raises(StoreError, match=r"no such table|does not exist"):
             writer.flush()
     execute(database, "ALTER TABLE away RENAME TO log")
     writer.flush()
@@ -146,6 +146,6 @@ def test_a_gateway_that_keeps_no_days_logs_nothing(archive, database):
 
 
 def test_the_commands_refuse_to_guess(tmp_path):
-    assert "there is no log" in run("log", "export", "--store", tmp_path).stderr
+    assert "there is no database" in run("log", "export", "--store", tmp_path).stderr
     assert "--older-than DAYS, --user NAME or both" in run("log", "prune", "--store", tmp_path).stderr
     assert not list(tmp_path.iterdir())

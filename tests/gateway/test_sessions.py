@@ -8,7 +8,7 @@ from sqlalchemy import Engine, event, func, select
 from pitviper.errors import NotFound
 from pitviper.gateway.database import schema
 from pitviper.gateway.sessions import IDLE_SECONDS, Credentials, Sessions
-from tests.support.gateway import database_in, gateway
+from tests.support.gateway import gateway
 from tests.support.mrml import configure, errors, results, step, url
 from tests.support.processes import Server, run
 
@@ -35,9 +35,9 @@ def count(database):
 
 
 def test_a_session_is_renamed_closed_resumed_and_deleted_through_either_of_two_gateways(
-    archive, database, tmp_path
+    archive, database, same_database
 ):
-    with gateway(archive, database) as one, database_in(tmp_path) as same, gateway(archive, same) as other:
+    with gateway(archive, database) as one, gateway(archive, same_database) as other:
         session = one.open_session(f'{ANN} session-name="first"')
         assert len(results(other.send(ALL, session))) == 16
         one.send(PLAIN, session)
@@ -109,7 +109,7 @@ def test_configuring_again_and_querying_write_nothing(archive, database):
     statements = []
 
     def note(connection, cursor, statement, *_):
-        if connection.engine.url.database == database.name:
+        if connection.engine is database._engine:
             statements.append(statement.split()[0])
 
     with gateway(archive, database, log_days=0) as client:

@@ -2,11 +2,17 @@
 
 from contextlib import ExitStack, closing, contextmanager
 
+import httpx
+
+from pitviper.gateway.accounts.access import Access
+from pitviper.gateway.backend import Backend
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
-from pitviper.gateway.mrml.requests import Responder
-from pitviper.gateway.mrml.server import Limits, serving_mrml
-from pitviper.gateway.pictures import Outside, Pictures
+from pitviper.gateway.http.server import serving_http
+from pitviper.gateway.limits import Limits
+from pitviper.gateway.mrml.server import serving_mrml
+from pitviper.gateway.origins import Origins
+from pitviper.gateway.pictures import Outside
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
@@ -21,14 +27,42 @@ def database_in(folder):
     return closing(Database(database_url(StoreAddress(str(folder)), None)))
 
 
+class WebClient(Client):
+    def get(self, url, token=None, **headers):
+        """At this gateway's HTTP port, whichever origin the URL has."""
+        bearer = {"Authorization": f"Bearer {token}"} if token else {}
+        return self.http.get(httpx.URL(url).raw_path.decode(), headers=headers | bearer)
+
+
 @contextmanager
-def gateway(store, database, *, default=None, urls=(), folders=(), log_days=30, **limits):
-    service, records = SearchService(corpus.local_coordinator(store), default), Records(database, log_days)
-    client = Client()
-    client.responder = Responder(service, Pictures(service, ORIGIN, Outside(urls, folders)), records)
+def gateway(
+    store,
+    database,
+    *,
+    default=None,
+    urls=(),
+    folders=(),
+    log_days=30,
+    origins=(ORIGIN,),
+    access=None,
+    coordinator=None,
+    http=False,
+    **limits,
+):
+    service = SearchService(coordinator or corpus.local_coordinator(store), default)
+    client, records = WebClient(), Records(database, log_days)
+    client.backend = Backend(
+        service, access or Access(database), records, Origins(origins), Outside(urls, folders)
+    )
     with ExitStack() as stack:
-        listener = stack.enter_context(listen("127.0.0.1", 0, "--mrml-port"))
+        stack.enter_context(client.backend.access.kept())
         stack.enter_context(records.kept())
-        stack.enter_context(serving_mrml(listener, client.responder, Limits(**limits)))
+        if http:
+            listener = stack.enter_context(listen("127.0.0.1", 0, "--http-port"))
+            origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            client.http = stack.enter_context(httpx.Client(base_url=origin, trust_env=False, timeout=90))
+            stack.enter_context(serving_http(listener, client.backend, Limits(**limits), None))
+        listener = stack.enter_context(listen("127.0.0.1", 0, "--mrml-port"))
+        stack.enter_context(serving_mrml(listener, client.backend, Limits(**limits), None))
         client.mrml_port = listener.getsockname()[1]
         yield client

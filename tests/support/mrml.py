@@ -29,7 +29,7 @@ def results(reply):
     assert not errors(reply), errors(reply)
     return [
         (
-            unquote_to_bytes(hit.get("image-location").split("/", 5)[5]),
+            unquote_to_bytes(hit.get("image-location").split("/images/", 1)[1].split("/", 1)[1]),
             float(hit.get("calculated-similarity")),
         )
         for hit in reply.iterfind("query-result/query-result-element-list/query-result-element")

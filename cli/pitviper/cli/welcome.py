@@ -34,7 +34,7 @@ def print_welcome(
     if sample:
         lines.append(_command(address, "search", sample.collection, "--like", os.fsdecode(sample.path)))
     lines.append(_command(address, "index", "FOLDER"))
-    if sample:
+    if sample and gateway.is_open(sample.collection):
         lines.append(
             f"That example is at {url_prefix(gateway.origin, IMAGES, sample.collection)}{quote(sample.path)}"
         )

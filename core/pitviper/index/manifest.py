@@ -13,7 +13,7 @@ from urllib.parse import unquote_to_bytes
 import xxhash
 from pydantic import BaseModel, Field
 
-from pitviper.errors import Expired, NotFound, StoreError
+from pitviper.errors import Expired, StoreError, UnknownCollection
 from pitviper.features.kinds import Kind
 from pitviper.index.store import REMOVED, Store, StoredFile, is_valid_name
 
@@ -116,12 +116,12 @@ class Manifest(BaseModel, frozen=True):
 
 
 def read_manifest(store: Store, collection: str, generation: int | None = None) -> Manifest:
-    """The latest unless a generation is given, which may have Expired. NotFound names the collections."""
+    """The latest unless a generation is given, which may have Expired. An error names the collections."""
     while True:
         latest = store.latest_generation(collection) if is_valid_name(collection) else 0
         if not latest or store.is_removal(collection, latest):
             known = ", ".join(store.collections()) or "none"
-            raise NotFound(f"unknown collection {collection!r}; the store has: {known}")
+            raise UnknownCollection(f"unknown collection {collection!r}; the store has: {known}")
         number = latest if generation is None else generation
         content = store.read_manifest(collection, number)
         if content not in (b"", REMOVED) or number == store.latest_generation(collection):

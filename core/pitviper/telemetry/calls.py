@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def answering(call: str, query_id: str = "") -> Iterator[None]:
+def answering(call: str, query_id: str = "", *, user: str = "") -> Iterator[None]:
     started, outcome = time.perf_counter(), "ok"
     with serving_query(query_id):
         try:
@@ -27,7 +27,8 @@ def answering(call: str, query_id: str = "") -> Iterator[None]:
             _counter(call, outcome).inc()
             if _log.isEnabledFor(logging.INFO):
                 milliseconds = round(1e3 * (time.perf_counter() - started), 2)
-                _log.info("answered", extra=fields(call=call, outcome=outcome, ms=milliseconds))
+                who = {"user": user} if user else {}
+                _log.info("answered", extra=fields(call=call, **who, outcome=outcome, ms=milliseconds))
 
 
 @cache

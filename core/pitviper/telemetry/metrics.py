@@ -12,6 +12,8 @@ _STAGE_SECONDS = Histogram(
 )
 CALLS = Counter("pitviper_calls", "Calls that this role has answered, by outcome.", ["call", "outcome"])
 EXTRA_ATTEMPTS = Counter("pitviper_extra_attempts", "Calls repeated on another peer.", ["reason"])
+REFUSALS = Counter("pitviper_refusals", "Requests that this gateway has turned away.", ["reason"])
+WAITING = Gauge("pitviper_waiting", "Requests that wait for a turn at this gateway.")
 PEERS = Gauge("pitviper_peers", "Workers or coordinators that this role knows.", ["role", "state"])
 HELD_SHARDS = Gauge("pitviper_held_shards", "Shards that this worker has ready.")
 

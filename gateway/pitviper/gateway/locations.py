@@ -5,24 +5,42 @@ import io
 import os
 import re
 from collections.abc import Callable, Sequence
-from urllib.parse import quote, unquote, unquote_to_bytes
+from urllib.parse import quote, quote_from_bytes, unquote, unquote_to_bytes
 
 from pitviper.errors import InvalidRequest
+from pitviper.gateway.accounts.signatures import TICKET
+from pitviper.gateway.origins import Origins
 from pitviper.gateway.queries import Indexed, Upload
 
-IMAGES, THUMBNAILS = "images", "thumbnails"
+IMAGES, THUMBNAILS, SIGNED = "images", "thumbnails", "signed"
 MAX_URL_LENGTH = 16_384
-OWN_HOSTS = ("127.0.0.1", "localhost")
 
-# Any port, so that a client's saved marks outlive a restart on another one.
-_OWN_ORIGIN = re.compile(rf"http://(?:{'|'.join(map(re.escape, OWN_HOSTS))})(?::\d+)?(?=/)", re.IGNORECASE)
-_IMAGE_PATH = re.compile(rf"/(?:{IMAGES}|{THUMBNAILS})/([^/]+)/(.+)", re.DOTALL)
+UrlsOf = Callable[[bytes], tuple[str, str]]
+"""From an image's path to its URL and its thumbnail's."""
+
+_LOOPBACK = Origins()
+_TICKET = re.compile(rf"/{SIGNED}/({TICKET})(?=/)")
+_IMAGE_PATH = re.compile(rf"(?:/{SIGNED}/{TICKET})?/(?:{IMAGES}|{THUMBNAILS})/([^/]+)/(.+)", re.DOTALL)
 _FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.DOTALL | re.IGNORECASE)
 
 
 def url_prefix(origin: str, kind: str, collection: str) -> str:
     """Followed by `quote(path)`, it is the URL of an image or of its thumbnail."""
     return f"{origin}/{kind}/{quote(collection, safe='')}/"
+
+
+def urls_in(origin: str, collection: str, sign: Callable[[bytes], str] | None) -> UrlsOf:
+    images, thumbnails = url_prefix("", IMAGES, collection), url_prefix("", THUMBNAILS, collection)
+
+    def urls_of(path: bytes) -> tuple[str, str]:
+        start, quoted = f"{origin}/{SIGNED}/{sign(path)}" if sign else origin, quote_from_bytes(path)
+        return f"{start}{images}{quoted}", f"{start}{thumbnails}{quoted}"
+
+    return urls_of
+
+
+def ticket_at(url_path: str) -> str | None:
+    return match[1] if (match := _TICKET.match(url_path)) else None
 
 
 def image_at(url_path: str) -> Indexed | None:
@@ -35,12 +53,17 @@ def file_at(url: str) -> bytes | None:
     return unquote_to_bytes(match[1]) if match else None
 
 
-def indexed_at(url: str, collections: Sequence[str], folder_of: Callable[[str], bytes]) -> Indexed | None:
+def indexed_at(
+    url: str, collections: Sequence[str], folder_of: Callable[[str], bytes], origins: Origins
+) -> Indexed | None:
     """The image that a URL would name. One of this server's own URLs may be of any collection."""
     if len(url) > MAX_URL_LENGTH:
         raise InvalidRequest(f"an image's URL is past the limit of {MAX_URL_LENGTH:,} characters")
-    if origin := _OWN_ORIGIN.match(url):
-        return image_at(url[origin.end() :])
+    if own := origins.path_in(url):
+        return image_at(own)
+    # No other kind of server gives such a URL, so it is ours under any earlier name. It only names the image.
+    if url.startswith("http") and (ticket := _TICKET.search(url)):
+        return image_at(url[ticket.start() :])
     if stated := file_at(url):
         for collection in collections:
             path, folder = os.path.normpath(stated), os.path.join(folder_of(collection), b"")
@@ -52,10 +75,12 @@ def indexed_at(url: str, collections: Sequence[str], folder_of: Callable[[str], 
     return None
 
 
-def example_at(url: str, collections: Sequence[str], folder_of: Callable[[str], bytes]) -> Indexed | Upload:
+def example_at(
+    url: str, collections: Sequence[str], folder_of: Callable[[str], bytes], origins: Origins = _LOOPBACK
+) -> Indexed | Upload:
     if url[:5].lower() == "data:":
         return Upload("the data: URL", io.BytesIO(_data_of(url)))
-    if image := indexed_at(url, collections, folder_of):
+    if image := indexed_at(url, collections, folder_of, origins):
         return image
     raise InvalidRequest(
         f"{url[:300]!r} is not an image of collection {' or '.join(map(repr, collections))}, and other hosts "

@@ -15,14 +15,19 @@ class Origins:
         parsed = list(map(_parsed, urls))
         self.url = parsed[0][1].lower() + parsed[0][3]
         """How the URLs in replies begin."""
-        self.public_hosts = {url[2].lower() for url in parsed}
-        self.hosts = self.public_hosts.union(_LOOPBACK)
-        hosts, folders = "|".join(map(re.escape, self.hosts)), "|".join(re.escape(url[3]) for url in parsed)
-        self.pattern = rf"(?i:https?://(?:{hosts}))(?::\d+)?(?:{folders}|)"
-        """With any scheme and port, so that saved marks outlive a move to another port or to TLS."""
+        self._hosts = {url[2].lower() for url in parsed}.union(_LOOPBACK)
+        self.is_local = self._hosts == set(_LOOPBACK)
+        hosts = "|".join(map(re.escape, self._hosts))
+        folders = "|".join(sorted((re.escape(url[3]) for url in parsed), key=len, reverse=True))
+        # Any scheme and port, so that a client's saved marks outlive a move to another port or to TLS.
+        self._own = re.compile(rf"(?i:https?://(?:{hosts}))(?::\d+)?(?:{folders}|)(?=/)")
+
+    def path_in(self, url: str) -> str | None:
+        """None for another server's URL."""
+        return url[origin.end() :] if (origin := self._own.match(url)) else None
 
     def is_own_host(self, header: str) -> bool:
-        return re.sub(r":\d*$", "", header).lower() in self.hosts
+        return re.sub(r":\d*$", "", header).lower() in self._hosts
 
 
 def _parsed(url: str) -> re.Match[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.gateway.locations import example_at, file_at, indexed_at
 from pitviper.gateway.memory import Reserve
+from pitviper.gateway.origins import Origins
 from pitviper.gateway.outside.folders import AllowedFolders
 from pitviper.gateway.queries import Indexed, Upload
 from pitviper.gateway.service import SearchService
@@ -43,17 +44,17 @@ class Outside:
 
 
 class Pictures:
-    def __init__(self, service: SearchService, origin: str, outside: Outside) -> None:
-        """`origin` is where this gateway serves pictures, such as `http://127.0.0.1:8080`."""
-        self._service, self.origin, self._folders, self._urls = service, origin, outside.folders, outside.urls
+    def __init__(self, service: SearchService, origins: Origins, outside: Outside) -> None:
+        self._service, self._origins = service, origins
+        self._folders, self._urls = outside.folders, outside.urls
 
     def indexed(self, url: str, collections: Sequence[str]) -> Indexed | None:
-        return indexed_at(url, collections, self._folder_of)
+        return indexed_at(url, collections, self._folder_of, self._origins)
 
     def at(self, url: str, collections: Sequence[str], allowance: Allowance) -> Indexed | Upload:
         if (path := file_at(url)) and self._folders.covers(path) and self._is_new(url, path, collections):
             return Upload(repr(url[:300]), io.BytesIO(self._folders.read(path, allowance.count)))
-        if self._urls and not url.startswith(f"{self.origin}/") and self._urls.covers(url):
+        if self._urls and self._urls.covers(url) and not self._is_own(url, collections):
             started = time.monotonic()
             try:
                 content = self._urls.fetch(url, allowance.seconds, allowance.count)
@@ -64,9 +65,14 @@ class Pictures:
             finally:
                 allowance.seconds -= time.monotonic() - started
             return Upload(repr(url[:300]), io.BytesIO(content))
-        return example_at(url, collections, self._folder_of)
+        return example_at(url, collections, self._folder_of, self._origins)
+
+    def _is_own(self, url: str, collections: Sequence[str]) -> bool:
+        return url.startswith(f"{self._origins.url}/") and self.indexed(url, collections) is not None
 
     def _is_new(self, url: str, path: bytes, collections: Sequence[str]) -> bool:
+        if self._service.conceals(path):
+            return False
         if (image := self.indexed(url, collections)) is None:
             return True
         try:

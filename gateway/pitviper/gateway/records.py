@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pitviper.errors import PitviperError
+from pitviper.gateway.accounts.guesses import Guesses
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.log.entries import Entry
 from pitviper.gateway.log.history import cap_log, prune_log
@@ -57,6 +58,7 @@ class Records:
 
     def _tidy(self) -> None:
         self.sessions.expire()
+        Guesses(self._database).expire()
         if self._days:
             prune_log(self._database, days=self._days)
             cap_log(self._database)

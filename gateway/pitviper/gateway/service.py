@@ -1,11 +1,14 @@
 """The one search service. It reaches the index only through the calls of `coordinator.proto`."""
 
+import os
 from collections.abc import Sequence
-from typing import Protocol
 
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
 from pitviper.features.groups import FeatureGroup
+from pitviper.gateway.accounts.guard import Guard
+from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
+from pitviper.gateway.calls import CoordinatorCalls
 from pitviper.gateway.decoders import Extract, extract_here
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Answer, Indexed, Query, Upload, is_neutral
@@ -19,22 +22,26 @@ MAX_EXAMPLES = 1000
 MAX_UPLOADED_PIXELS = 2_000_000_000
 
 
-class CoordinatorCalls(Protocol):
-    def search(self, request: wire.SearchRequest) -> wire.SearchResponse: ...
-    def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse: ...
-    def get_thumbnail(self, request: wire.ImageName) -> wire.Thumbnail: ...
-    def get_status(self, request: wire.StatusRequest) -> wire.ClusterStatus: ...
-
-
 class SearchService:
     def __init__(
         self,
         coordinator: CoordinatorCalls,
         default_collection: str | None = None,
         extract: Extract = extract_here,
+        viewer: Viewer = OPERATOR,
     ) -> None:
-        self._coordinator, self._default = coordinator, default_collection
-        self._extract = extract
+        self._guard = None if viewer.is_admin else Guard(coordinator, viewer)
+        self._coordinator: CoordinatorCalls = self._guard or coordinator
+        self._default = default_collection if viewer.may_see(default_collection or "") else None
+        self._extract, self.viewer = extract, viewer
+
+    def seen_by(self, viewer: Viewer) -> "SearchService":
+        return SearchService(self._coordinator, self._default, self._extract, viewer)
+
+    def conceals(self, file: bytes) -> bool:
+        """Whether it lies in the folder of a collection that the viewer may not see."""
+        hidden = self._guard.hidden_folders() if self._guard else ()
+        return os.path.realpath(file).startswith(tuple(os.path.join(folder, b"") for folder in hidden))
 
     def collections(self) -> list[wire.Collection]:
         """By name, but with the default first: clients take the first that they see."""
@@ -51,6 +58,9 @@ class SearchService:
             return self._default
         for collection in self.collections():
             return collection.name
+        if not self.viewer.sees_all:
+            remedy = "ask for a grant" if self.viewer.name else "give a user name and password"
+            raise NotFound(f"no collection is open to you: {remedy}")
         raise NotFound("the store has no collections: add one with `pitviper index FOLDER`")
 
     def thumbnail(self, image: Indexed) -> bytes:
@@ -62,7 +72,7 @@ class SearchService:
         return self._coordinator.get_status(wire.StatusRequest())
 
     def search(self, query: Query, options: SearchOptions) -> Answer:
-        with answering("search"), Stage("search"):
+        with answering("search", user=self.viewer.name), Stage("search"):
             return self._search(query, options)
 
     def _search(self, query: Query, options: SearchOptions) -> Answer:

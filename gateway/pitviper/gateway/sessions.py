@@ -1,8 +1,8 @@
 """Search sessions. The database is their only home, so any gateway serves any of them.
 
 Whoever has a session's id may use it, so an id is given only to the client that opened the session, or
-to one with the same user name and password. Every change is committed before it is acknowledged. Only
-the time of last use is written later.
+to one with the same password or token: no credential leads to a session that would outlive it. Every
+change is committed before it is acknowledged. Only the time of last use is written later.
 """
 
 import hashlib
@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from pitviper.errors import InvalidRequest, NotFound
+from pitviper.gateway.accounts.credentials import PLACEHOLDERS, user_name_of
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.schema import sessions
 from pitviper.gateway.settings import Settings, decode_settings, encode_settings
@@ -36,6 +37,9 @@ _INSERT = insert(sessions)
 class Credentials(NamedTuple):
     user_name: str = ""
     password: str = ""
+    """Where there are no accounts to check it against."""
+    credential: str = ""
+    """The id of an account's password or token, which has been checked."""
 
 
 class Session(NamedTuple):
@@ -43,6 +47,7 @@ class Session(NamedTuple):
     user_name: str
     name: str
     settings: Settings
+    credential: str = ""
 
 
 class Sessions:
@@ -59,6 +64,7 @@ class Sessions:
         number = _IDS.start + secrets.randbelow(_IDS.stop - _IDS.start)
         row = {"id": number, "user_name": credentials.user_name, "owner": self._owner(credentials)}
         row |= {"name": name, "settings": _NEW_SETTINGS, "in_use": False, "closed": False}
+        row["credential"] = credentials.credential
         # Counting takes longer than opening, so the limit may be passed by a thousandth.
         if is_due := next(self._opened) % (1 + self._limit // 1000) == 0:
             self.write_uses()
@@ -66,12 +72,12 @@ class Sessions:
             connection.execute(_INSERT, row | {"last_used": self._clock()})
             if is_due:
                 self._make_room(connection)
-        return Session(str(number), credentials.user_name, name, Settings())
+        return Session(str(number), credentials.user_name, name, Settings(), credentials.credential)
 
     def resume(self, session_id: str, credentials: Credentials) -> Session:
         row = self._row(session_id)
         is_owner = credentials.user_name == row["user_name"] and self._owner(credentials) == row["owner"]
-        if any(credentials) and not is_owner:
+        if (any(credentials) or row["credential"]) and not is_owner:
             raise InvalidRequest("that session was opened with another user name or password")
         self._update(row["id"], closed=False, in_use=True)
         return _session(row)
@@ -86,6 +92,11 @@ class Sessions:
             with self._lock:
                 self._unwritten_uses[row["id"]] = now
         return _session(row)
+
+    def check_reach(self, own: Session, session_id: str) -> None:
+        """From within one session, another account's does not exist."""
+        if self._row(session_id)["credential"] not in ("", own.credential):
+            raise unknown_session(session_id)
 
     def owned_by(self, credentials: Credentials) -> dict[str, str]:
         """Their names by their ids, the last used first."""
@@ -106,7 +117,7 @@ class Sessions:
             # Read again, so that a change made meanwhile on another connection is kept.
             stored = connection.scalar(select(sessions.c.settings).where(this).with_for_update())
             if stored is None:
-                raise _unknown(session.id)
+                raise unknown_session(session.id)
             settings = change(decode_settings(stored))
             connection.execute(update(sessions).where(this).values(settings=encode_settings(settings)))
         return session._replace(settings=settings)
@@ -142,7 +153,7 @@ class Sessions:
         is_id = _ID.fullmatch(session_id) and int(session_id) in _IDS
         row = self._row_of(int(session_id)) if is_id else None
         if row is None or self._clock() - row["last_used"] > IDLE_SECONDS:
-            raise _unknown(session_id)
+            raise unknown_session(session_id)
         return row
 
     def _update(self, number: int, **values: object) -> None:
@@ -152,8 +163,10 @@ class Sessions:
 
     def _owner(self, credentials: Credentials) -> bytes | None:
         """None where anyone could give the same credentials."""
-        user_name, password = credentials
-        if not password or user_name.strip().lower() in ("", "anonymous"):
+        user_name, password, credential = credentials
+        if credential:
+            return credential.encode()
+        if not password or user_name_of(user_name) in PLACEHOLDERS:
             return None
         # Few rounds for a password, because some clients open a session for every page view.
         return hashlib.pbkdf2_hmac(
@@ -173,8 +186,10 @@ class Sessions:
 
 
 def _session(row: dict[str, Any]) -> Session:
-    return Session(str(row["id"]), row["user_name"], row["name"], decode_settings(row["settings"]))
+    return Session(
+        str(row["id"]), row["user_name"], row["name"], decode_settings(row["settings"]), row["credential"]
+    )
 
 
-def _unknown(session_id: str) -> NotFound:
+def unknown_session(session_id: str) -> NotFound:
     return NotFound(f"unknown session {session_id[:100]!r}: send open-session for a new one")

@@ -8,16 +8,20 @@ from pathlib import Path
 
 from pitviper.cli.roles.process import Process, ProcessOptions, process_for
 from pitviper.errors import InvalidRequest
+from pitviper.gateway.accounts.access import Access
+from pitviper.gateway.backend import Backend
+from pitviper.gateway.calls import CoordinatorCalls
 from pitviper.gateway.coordinators import Coordinators
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.decoders import IsolatedDecoders
-from pitviper.gateway.http import serving_http
-from pitviper.gateway.mrml.requests import Responder
-from pitviper.gateway.mrml.server import Limits, serving_mrml
-from pitviper.gateway.pictures import Outside, Pictures
+from pitviper.gateway.http.server import serving_http
+from pitviper.gateway.limits import Limits
+from pitviper.gateway.mrml.server import serving_mrml
+from pitviper.gateway.origins import Origins
+from pitviper.gateway.pictures import Outside
 from pitviper.gateway.records import Records
-from pitviper.gateway.service import CoordinatorCalls, SearchService
+from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
 from pitviper.proto.discovery import Discovery
 from pitviper.proto.listening import listen
@@ -45,24 +49,58 @@ class Gateway:
 
     def __init__(self, process: Process, options: GatewayOptions, store: StoreAddress) -> None:
         self._stack = stack = process.stack
-        if not is_loopback(process.host):
-            raise InvalidRequest("a gateway listens only on loopback")
-        self._mrml = stack.enter_context(listen(process.host, options.mrml_port, "--mrml-port"))
-        self._http = stack.enter_context(listen(process.host, options.http_port, "--http-port"))
+        self._tls = process.security.server_context()
         self._outside = Outside(options.allow_url, options.allow_folder)
         database = stack.enter_context(closing(Database(database_url(store, options.database))))
-        self._records = Records(database, options.log_days)
+        self._records, self._access = (
+            Records(database, options.log_days),
+            _access(database, process.host, options),
+        )
+        is_everywhere = process.host in ("0.0.0.0", "::")
+        if is_everywhere and not options.public_url:
+            raise InvalidRequest(
+                f"--host {process.host} needs --public-url: the URL at which clients reach the HTTP port"
+            )
+        self._mrml = stack.enter_context(listen(process.host, options.mrml_port, "--mrml-port"))
+        self._http = stack.enter_context(listen(process.host, options.http_port, "--http-port"))
         self.mrml_address = joined(process.host, self._mrml.getsockname()[1])
-        self.origin = f"http://{joined(process.host, self._http.getsockname()[1])}"
+        scheme = "https" if self._tls else "http"
+        self.http_address = f"{scheme}://{joined(process.host, self._http.getsockname()[1])}"
+        self._origins = Origins([*options.public_url, *([] if is_everywhere else [self.http_address])])
+        self.origin = self._origins.url
 
-    def start(self, coordinator: CoordinatorCalls, default_collection: str | None) -> SearchService:
-        decoders = self._stack.enter_context(closing(IsolatedDecoders()))
+    def is_open(self, collection: str) -> bool:
+        return self._access.anonymous().may_see(collection)
+
+    def start(self, coordinator: CoordinatorCalls, default_collection: str | None) -> None:
+        stack, limits = self._stack, Limits()
+        decoders = stack.enter_context(closing(IsolatedDecoders()))
         service = SearchService(coordinator, default_collection, decoders.extract)
-        self._stack.enter_context(serving_http(self._http, service))
-        self._stack.enter_context(self._records.kept())
-        responder = Responder(service, Pictures(service, self.origin, self._outside), self._records)
-        self._stack.enter_context(serving_mrml(self._mrml, responder, Limits()))
-        return service
+        backend = Backend(service, self._access, self._records, self._origins, self._outside)
+        # Indexing may have taken hours.
+        self._access.refresh()
+        stack.enter_context(self._access.kept())
+        stack.enter_context(self._records.kept())
+        stop_http = stack.enter_context(serving_http(self._http, backend, limits, self._tls))
+        stack.enter_context(serving_mrml(self._mrml, backend, limits, self._tls))
+        # So that both ports drain in the same seconds.
+        stack.callback(stop_http)
+
+
+def _access(database: Database, host: str, options: GatewayOptions) -> Access:
+    # A public name for a port on loopback means that a proxy brings strangers there.
+    is_exposed = not is_loopback(host) or bool(
+        options.public_url and not Origins(options.public_url).is_local
+    )
+    access = Access(database, is_exposed=is_exposed, is_public=options.public)
+    if is_exposed and not (access.has_accounts or options.public):
+        raise InvalidRequest(
+            "other machines could reach this gateway, and it has no accounts: add one with "
+            "`pitviper users add NAME`, or give --public to let everyone search every collection"
+        )
+    if options.public and access.has_accounts:
+        _log.warning("there are accounts, so --public opens nothing: `pitviper users publish` does")
+    return access
 
 
 def run_gateway(
@@ -78,5 +116,5 @@ def run_gateway(
         discovery = Discovery(coordinators, COORDINATOR_PORT)
         calls = process.stack.enter_context(closing(Coordinators(discovery, process.security)))
         gateway.start(calls, default_collection)
-        listening = fields(mrml=gateway.mrml_address, http=gateway.origin)
+        listening = fields(mrml=gateway.mrml_address, http=gateway.http_address, public_url=gateway.origin)
         process.run(lambda: _log.info("listening", extra=listening), calls.why_not_ready)

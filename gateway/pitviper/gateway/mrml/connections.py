@@ -15,7 +15,6 @@ class Connections:
         self._open: set[socket.socket] = set()
         # Oldest first, each with when the wait began and the direction to shut to end it.
         self._awaited: dict[socket.socket, tuple[float, int]] = {}
-        self._idle = threading.Condition(self._lock)
 
     def admit(self, connection: socket.socket) -> bool:
         with self._lock:
@@ -27,7 +26,6 @@ class Connections:
     def release(self, connection: socket.socket) -> None:
         with self._lock:
             self._open.discard(connection)
-            self._idle.notify_all()
 
     def was_displaced(self, connection: socket.socket) -> bool:
         return connection not in self._open
@@ -43,11 +41,6 @@ class Connections:
             with self._lock:
                 self._awaited.pop(connection, None)
 
-    def wait_for_answers(self, seconds: float) -> None:
-        """Until no connection is open but those that wait for their clients."""
-        with self._idle:
-            self._idle.wait_for(lambda: self._open <= self._awaited.keys(), seconds)
-
     def _displace_oldest(self) -> bool:
         for connection, (since, direction) in self._awaited.items():
             if time.monotonic() - since < PATIENCE_SECONDS:
@@ -55,6 +48,7 @@ class Connections:
             del self._awaited[connection]
             self._open.discard(connection)
             with suppress(OSError):
-                connection.shutdown(direction)
+                # That of a TLS socket would leave its thread to go on in plain text.
+                socket.socket.shutdown(connection, direction)
             return True
         return False

@@ -4,13 +4,12 @@ Users' text goes only into attributes, where its quotes and line breaks are esca
 reply line by line for strings, and so cannot mistake that text for markup.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from urllib.parse import quote_from_bytes
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from lxml import etree
 
 from pitviper.features.groups import Box
-from pitviper.gateway.locations import IMAGES, THUMBNAILS, url_prefix
+from pitviper.gateway.locations import UrlsOf
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.queries import Answer, Result, Scene
 from pitviper.printable import printable
@@ -47,17 +46,15 @@ def session_list(names: Mapping[str, str]) -> bytes:
     return encode(listed)
 
 
-def query_result(origin: str, answer: Answer) -> bytes:
-    prefixes = {
-        collection: (url_prefix(origin, IMAGES, collection), url_prefix(origin, THUMBNAILS, collection))
-        for collection in {result.collection for result in answer.results}
-    }
+def query_result(answer: Answer, urls_in: Callable[[str], UrlsOf]) -> bytes:
+    urls_of = {name: urls_in(name) for name in {result.collection for result in answer.results}}
     # A template is faster than a tree. Numbers, cursors and percent-encoded URLs hold nothing to escape.
     cursor = f' pv-cursor="{answer.cursor}"' if answer.cursor else ""
     lines = [f"<query-result{cursor}><query-result-element-list>"]
     for result in answer.results:
-        (images, thumbnails), quoted = prefixes[result.collection], quote_from_bytes(result.path)
-        thumbnail = _escaped(result.thumbnail_location) if result.thumbnail_location else thumbnails + quoted
+        image, thumbnail = urls_of[result.collection](result.path)
+        if result.thumbnail_location:
+            thumbnail = _escaped(result.thumbnail_location)
         end = (
             f">\n{''.join(_details(result))}</query-result-element>"
             if result.annotations or result.explanation
@@ -65,7 +62,7 @@ def query_result(origin: str, answer: Answer) -> bytes:
         )
         lines.append(
             f'<query-result-element calculated-similarity="{result.score:z.6f}" '
-            f'image-location="{images}{quoted}" thumbnail-location="{thumbnail}"{end}'
+            f'image-location="{image}" thumbnail-location="{thumbnail}"{end}'
         )
     lines.append("</query-result-element-list>")
     lines += _scene(answer.scene) if answer.scene else ()

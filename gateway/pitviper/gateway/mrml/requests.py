@@ -4,55 +4,51 @@ Requests run in order. One that fails is answered by an `error` and changes noth
 still run. Unknown elements and attributes are skipped.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
-from pitviper.cores import CORES
 from pitviper.errors import PitviperError
+from pitviper.gateway.accounts.guard import told_to
+from pitviper.gateway.backend import Backend
 from pitviper.gateway.memory import Reserve
 from pitviper.gateway.mrml import catalog, replies
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, read_algorithm, template_named
 from pitviper.gateway.mrml.attributes import name_in
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.sheets import property_sheet
-from pitviper.gateway.mrml.steps import Step, read_step
+from pitviper.gateway.mrml.steps import read_step
 from pitviper.gateway.mrml.visit import Visit
 from pitviper.gateway.pictures import Allowance, Pictures
-from pitviper.gateway.queries import Upload
-from pitviper.gateway.records import Records
 from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.settings import MAX_ALGORITHMS
-from pitviper.gateway.turns import Turns
+from pitviper.telemetry.metrics import Stage
 
 MAX_REQUESTS = 100
 MAX_REPLY_BYTES = 64 << 20
 
-_MANY_RESULTS = 1000
 
-
-class Responder:
-    def __init__(self, service: SearchService, pictures: Pictures, records: Records) -> None:
-        self.service, self.pictures, self.records = service, pictures, records
-        self._quick, self._slow = Turns(max(8, 2 * CORES)), Turns(2 * CORES)
-
-    def answer(self, root: Element, reserve: Reserve) -> bytes:
-        exchange = _Exchange(self, root, reserve)
-        answers = exchange.run()
-        return replies.message(exchange.visit.session_id, answers)
-
-    def result_of(self, step: Step) -> bytes:
-        # These take long, and many times the memory of their replies, so they queue apart.
-        is_slow = step.options.top > _MANY_RESULTS or step.options.explain
-        is_slow = is_slow or any(isinstance(picture, Upload) for picture, _ in step.query.examples)
-        with self._slow if is_slow else self._quick:
-            return replies.query_result(self.pictures.origin, self.service.search(step.query, step.options))
+def answer(backend: Backend, root: Element, address: str, reserve: Reserve) -> bytes:
+    exchange = _Exchange(backend, root, address, reserve)
+    answers = exchange.run()
+    return replies.message(exchange.visit.session_id, answers)
 
 
 class _Exchange:
-    def __init__(self, responder: Responder, root: Element, reserve: Reserve) -> None:
-        self._responder, self._root, self._reserve = responder, root, reserve
-        self._service, self.visit = responder.service, Visit(responder.records, root)
-        self._allowance = Allowance(reserve)
+    def __init__(self, backend: Backend, root: Element, address: str, reserve: Reserve) -> None:
+        self._backend, self._root, self._address, self._reserve = backend, root, address, reserve
+        self.visit, self._allowance = Visit(backend, root, address), Allowance(reserve)
+
+    def _service(self) -> SearchService:
+        return self._backend.service.seen_by(self.visit.viewer())
+
+    @contextmanager
+    def _turn(self) -> Iterator[SearchService]:
+        """Listings call the coordinator too, so a flood of them would take its room from searches."""
+        service = self._service()
+        with self._backend.quick_turns.taken_by(service.viewer.name or self._address):
+            yield service
 
     def _handlers(self) -> dict[object, Callable[[Element], bytes]]:
         return {
@@ -90,7 +86,7 @@ class _Exchange:
                 if len(answer) > replies.MAX_ACKNOWLEDGEMENT_BYTES:  # A change that was made is always told.
                     self._reserve(2 * len(answer))
             except PitviperError as error:
-                answer = replies.error(str(error))
+                answer = replies.error(told_to(self.visit.last_viewer, error))
             answers.append(answer)
         return answers
 
@@ -98,9 +94,10 @@ class _Exchange:
         self.visit.session_id = self.visit.session_id or self.visit.target(request)
         session, elements = self.visit.current(), request.findall("algorithm")
         check_limit(len(elements), MAX_ALGORITHMS, "algorithms")
-        otherwise = session.settings.collections or [self._service.default_collection()]
-        # All are checked before any is applied.
-        algorithms = [read_algorithm(element, otherwise, self._service.collection) for element in elements]
+        with self._turn() as service:
+            otherwise = session.settings.collections or [service.default_collection()]
+            # All are checked before any is applied.
+            algorithms = [read_algorithm(element, otherwise, service.collection) for element in elements]
         self.visit.change(lambda settings: settings.configured(algorithms))
         return replies.acknowledgement(session.id)
 
@@ -112,11 +109,13 @@ class _Exchange:
         return catalog.server_properties("server-properties" if is_papers else "configuration-description")
 
     def get_collections(self, request: Element) -> bytes:
-        return catalog.collection_list(catalog.matching(self._service.collections(), request))
+        with self._turn() as service:
+            return catalog.collection_list(catalog.matching(service.collections(), request))
 
     def get_algorithms(self, request: Element) -> bytes:
         name = name_in(request, "collection-id")
-        candidates = [self._service.collection(name)] if name else self._service.collections()
+        with self._turn() as service:
+            candidates = [service.collection(name)] if name else service.collections()
         return catalog.algorithm_list(next(iter(catalog.matching(candidates, request)), None))
 
     def get_property_sheet(self, request: Element) -> bytes:
@@ -124,14 +123,17 @@ class _Exchange:
         if not (configured := settings.algorithms.get(algorithm_id)):
             template_named(algorithm_id)
         known = (configured and configured.collections) or settings.collections
-        name = name_in(request, "collection-id") or (
-            known[0] if known else self._service.default_collection()
-        )
-        return replies.encode(property_sheet(self._service.collection(name).groups))
+        with self._turn() as service:
+            name = name_in(request, "collection-id") or (known[0] if known else service.default_collection())
+            return replies.encode(property_sheet(service.collection(name).groups))
 
     def query_step(self, request: Element) -> bytes:
-        pictures, settings = self._responder.pictures, self.visit.current().settings
-        step = read_step(request, settings, self._service.default_collection, pictures, self._allowance)
-        reply = self._responder.result_of(step)
+        backend, settings, service = self._backend, self.visit.current().settings, self._service()
+        pictures = Pictures(service, backend.origins, backend.outside)
+        step = read_step(request, settings, service.default_collection, pictures, self._allowance)
+        with backend.turns_for(step.query, step.options).taken_by(service.viewer.name or self._address):
+            found = service.search(step.query, step.options)
+            with Stage("reply"):
+                reply = replies.query_result(found, partial(backend.urls_for, service.viewer))
         self.visit.log("query-step", step.details, step.marks)
         return reply

@@ -8,26 +8,33 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from pitviper.errors import InvalidRequest, NotFound
+from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.backend import Backend
 from pitviper.gateway.log.entries import Entry, Mark
 from pitviper.gateway.mrml import replies
 from pitviper.gateway.mrml.attributes import name_in
 from pitviper.gateway.mrml.framing import Element
-from pitviper.gateway.records import Records
-from pitviper.gateway.sessions import Credentials, Session
+from pitviper.gateway.sessions import Credentials, Session, unknown_session
 from pitviper.gateway.settings import Settings
 
 _NO_SESSION = Session("", "", "", Settings())
 
 
 class Visit:
-    def __init__(self, records: Records, root: Element) -> None:
-        self._records, self._sessions, self._root = records, records.sessions, root
+    def __init__(self, backend: Backend, root: Element, address: str) -> None:
+        self._records, self._sessions, self._access = (
+            backend.records,
+            backend.records.sessions,
+            backend.access,
+        )
+        self._root, self._address = root, address
+        self.last_viewer = self._access.anonymous()
         self._session: Session | None = None
         self._transaction: str | None = None
         self.session_id = root.get("session-id", "")
 
     def open_session(self, request: Element) -> bytes:
-        credentials, name = _credentials(request), name_in(request, "session-name")
+        credentials, name = self._credentials(request), name_in(request, "session-name")
         try:
             session = self._sessions.resume(request.get("session-id", ""), credentials)
         except NotFound:  # Most clients send a placeholder, or none.
@@ -38,22 +45,22 @@ class Visit:
         )
 
     def rename_session(self, request: Element) -> bytes:
-        session_id, self._session = self.target(request), None
+        session_id = self._to_change(request)
         self._sessions.rename(session_id, name_in(request, "session-name"))
         return replies.acknowledgement(session_id)
 
     def close_session(self, request: Element) -> bytes:
-        session_id, self._session = self.target(request), None
+        session_id = self._to_change(request)
         self._sessions.close(session_id)
         return replies.acknowledgement(session_id)
 
     def delete_session(self, request: Element) -> bytes:
-        session_id, self._session = self.target(request), None
+        session_id = self._to_change(request)
         self._sessions.delete(session_id)
         return replies.acknowledgement(session_id)
 
     def get_sessions(self, request: Element) -> bytes:
-        credentials = _credentials(request)
+        credentials = self._credentials(request)
         names = self._sessions.owned_by(credentials)
         with suppress(NotFound):
             # The client has this id already, so it needs no password.
@@ -83,8 +90,18 @@ class Visit:
         if not self.session_id:
             return _NO_SESSION
         if self._session is None:
-            self._session = self._sessions.get(self.session_id)
+            session = self._sessions.get(self.session_id)
+            self._holder_of(session)
+            self._session = session
         return self._session
+
+    def viewer(self) -> Viewer:
+        """Anonymous under a session that is unknown: clients list collections under placeholders."""
+        self.last_viewer = self._access.anonymous()
+        if self._access.has_accounts and self.session_id:
+            with suppress(NotFound):
+                self.last_viewer = self._holder_of(self.current())
+        return self.last_viewer
 
     def change(self, change: Callable[[Settings], Settings]) -> None:
         self._session = self._sessions.change(self.current(), change)
@@ -93,6 +110,33 @@ class Visit:
         if session_id := request.get("session-id") or self.session_id:
             return session_id
         raise InvalidRequest(f"{request.tag!s} needs a session-id: send open-session first")
+
+    def _to_change(self, request: Element) -> str:
+        session_id, own = self.target(request), _NO_SESSION
+        if session_id != self.session_id:
+            with suppress(NotFound):
+                own = self.current()
+        if own.id:
+            self._sessions.check_reach(own, session_id)
+        self._session = None
+        return session_id
+
+    def _holder_of(self, session: Session) -> Viewer:
+        if not session.credential:
+            return self._access.anonymous()
+        # It may have been opened in the very moment of a revocation, which then could not delete it.
+        if not (holder := self._access.holder_of(session.credential)):
+            raise unknown_session(session.id)
+        return holder
+
+    def _credentials(self, request: Element) -> Credentials:
+        # GIFT's Perl client says `user-id`.
+        name, password = name_in(request, "user-name", "user-id"), name_in(request, "password")
+        viewer = self._access.sign_in(name, password, self._address)
+        # With accounts, a name that was not checked is dropped, or anyone could write the log under it.
+        if self._access.has_accounts:
+            return Credentials(viewer.name, credential=viewer.credential)
+        return Credentials(name, password)
 
     def _enter(self, transaction: str) -> None:
         if self.session_id:
@@ -106,8 +150,3 @@ class Visit:
         )
         entry = Entry(time.time(), kind, session.user_name, session.id, transaction, details, marks)
         self._records.log(entry)
-
-
-def _credentials(request: Element) -> Credentials:
-    # GIFT's Perl client says `user-id`.
-    return Credentials(name_in(request, "user-name", "user-id"), name_in(request, "password"))

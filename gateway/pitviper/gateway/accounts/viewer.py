@@ -1,0 +1,21 @@
+"""What one request may see."""
+
+from typing import NamedTuple
+
+
+class Viewer(NamedTuple):
+    name: str = ""
+    credential: str = ""
+    """The id of the password or token that was given. Both are empty without an account."""
+    is_admin: bool = False
+    sees_all: bool = False
+    grants: frozenset[str] = frozenset()
+    published: frozenset[str] = frozenset()
+
+    def may_see(self, collection: str) -> bool:
+        return self.sees_all or collection in self.published or collection in self.grants
+
+
+OPERATOR = Viewer(is_admin=True, sees_all=True)
+"""Whoever is on this machine, while there are no accounts."""
+PUBLIC = Viewer(sees_all=True)

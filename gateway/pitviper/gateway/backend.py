@@ -1,0 +1,43 @@
+"""What MRML and HTTP are both codecs over. They share its turns, so neither is a way round the other's."""
+
+from dataclasses import dataclass, field
+
+from pitviper.cores import CORES
+from pitviper.gateway.accounts.access import Access
+from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.locations import UrlsOf, urls_in
+from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.origins import Origins
+from pitviper.gateway.pictures import Outside
+from pitviper.gateway.queries import Query, Upload
+from pitviper.gateway.records import Records
+from pitviper.gateway.service import SearchService
+from pitviper.gateway.turns import ROOM, Turns
+
+_MANY_RESULTS = 1000
+
+
+@dataclass
+class Backend:
+    service: SearchService
+    """It sees everything. A request gets its own from `seen_by`."""
+    access: Access
+    records: Records
+    origins: Origins
+    outside: Outside
+    quick_turns: Turns = field(default_factory=lambda: Turns(max(8, 2 * CORES)))
+    slow_turns: Turns = field(default_factory=lambda: Turns(2 * CORES))
+    # One page asks for many thumbnails at once, and each may wait for S3.
+    picture_turns: Turns = field(default_factory=lambda: Turns(32, 2 * ROOM))
+
+    def turns_for(self, query: Query, options: SearchOptions) -> Turns:
+        # These take long, and many times the memory of their replies, so they queue apart.
+        is_slow = options.top > _MANY_RESULTS or options.explain
+        is_slow = is_slow or any(isinstance(picture, Upload) for picture, _ in query.examples)
+        return self.slow_turns if is_slow else self.quick_turns
+
+    def urls_for(self, viewer: Viewer, collection: str) -> UrlsOf:
+        """Signed, unless anyone could fetch them."""
+        is_protected = viewer.credential and collection not in viewer.published
+        sign = self.access.signatures.signer(viewer.credential, collection) if is_protected else None
+        return urls_in(self.origins.url, collection, sign)

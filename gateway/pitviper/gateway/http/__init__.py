@@ -1,0 +1,1 @@
+"""The HTTP codec over the search service."""

@@ -6,6 +6,9 @@ from PIL import Image
 from pitviper.annotations import pages
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import groups_of
+from pitviper.index.indexer import Indexer
+from pitviper.index.options import IndexOptions
+from pitviper.index.removal import remove_images
 from tests.support.indexing import annotations_of, counts, images_of, index, sidecar, speckles
 from tests.support.pictures import scene
 
@@ -73,6 +76,20 @@ def renumber(photos, again):
     return "a/1.bmp"
 
 
+def move_and_reuse_the_name(photos, again):
+    (photos / "a/0.bmp").rename(photos / "moved.bmp")
+    speckles(9, photos / "a/0.bmp")
+    return "moved.bmp"
+
+
+def displace_and_later_bring_back(photos, again):
+    (photos / "a/0.bmp").rename(photos.parent / "away.bmp")
+    (photos / "a/1.bmp").rename(photos / "a/0.bmp")
+    again()
+    (photos.parent / "away.bmp").rename(photos / "a/2.bmp")
+    return "a/2.bmp"
+
+
 def copy_and_later_delete(photos, again):
     shutil.copy(photos / "a/0.bmp", photos / "copy.bmp")
     again()
@@ -88,13 +105,85 @@ def take_away_and_later_bring_back(photos, again):
 
 
 @pytest.mark.parametrize(
-    "change", [edit, swap, renumber, copy_and_later_delete, take_away_and_later_bring_back]
+    "change",
+    [
+        edit,
+        swap,
+        renumber,
+        move_and_reuse_the_name,
+        displace_and_later_bring_back,
+        copy_and_later_delete,
+        take_away_and_later_bring_back,
+    ],
 )
 def test_the_annotations_of_a_table_stay_with_their_picture(store, photos, table, change):
     index(store, photos, annotations=table("path,title\na/0.bmp,Mill\n"))
     path = change(photos, lambda: index(store, photos))
     index(store, photos)
     assert annotations_of(store) == {path: {"title": ["Mill"]}}
+
+
+@pytest.mark.parametrize("stop_at", range(1, 6))
+def test_a_renumbering_that_is_cut_short_ends_as_a_whole_one_does(store, photos, table, stop_at):
+    index(
+        store, photos, annotations=table("path,title\n" + "".join(f"a/{n}.bmp,T{n}\n" for n in (0, 1, 3, 5)))
+    )
+    renumber(photos, None)
+
+    def stop(done, _):
+        if done == stop_at:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        index(store, photos, stop)
+    index(store, photos)
+    assert annotations_of(store) == {f"a/{n + 1}.bmp": {"title": [f"T{n}"]} for n in (0, 1, 3, 5)}
+
+
+def test_identical_files_keep_their_own_fields_and_inherit_what_they_lack(store, photos, table):
+    for name in "xyz":
+        shutil.copy(photos / "a/0.bmp", photos / f"a/{name}.bmp")
+    (photos / "a/0.bmp").unlink()
+    index(store, photos, annotations=table("path,title,year\nx.bmp,X,1904\ny.bmp,Y,\nz.bmp,Z,\n"))
+    (photos / "a").rename(photos / "b")
+    (photos / "b/z.bmp").rename(photos / "z.bmp")
+    index(store, photos)
+    assert [annotations_of(store)[path]["title"] for path in ("b/x.bmp", "b/y.bmp", "z.bmp")] == [
+        ["X"],
+        ["Y"],
+        ["Z"],
+    ]
+    remove_images(store, "photos", [b"z.bmp"], grace=0)
+    index(store, photos)
+    assert annotations_of(store)["z.bmp"] == {"title": ["Z"]}
+    remove_images(store, "photos", [b"z.bmp"], grace=0)
+    (photos / "z.bmp").unlink()
+    (photos / "b/x.bmp").unlink()
+    index(store, photos)
+    assert annotations_of(store)["b/y.bmp"]["title"] == ["Y"]
+
+
+def test_a_watched_table_applies_again_only_when_it_changes_and_to_new_pictures(store, photos, table):
+    indexer = Indexer(
+        store, photos, IndexOptions(annotations=table("path,title\na/0.bmp,Mill\nnew.bmp,New\n"))
+    )
+    indexer.run()
+    swap(photos, None)
+    speckles(9, photos / "new.bmp")
+    table_file = table("half a save")
+    assert [path for path, _ in indexer.run().failed] == [bytes(table_file)]
+    assert annotations_of(store) == {"a/1.bmp": {"title": ["Mill"]}, "new.bmp": {"title": ["New"]}}
+    table("path,title\nnew.bmp,Newer\n")
+    assert not indexer.run().failed
+    assert annotations_of(store)["new.bmp"] == {"title": ["Newer"]}
+
+
+def test_a_broken_sidecar_does_not_cost_another_and_a_page_may_use_another_case(store, photos):
+    (photos / "a/0.xmp").touch()
+    sidecar(photos / "a/0.bmp.xmp", "mill")
+    (photos / "page.html").write_text('<img src="A/0.BMP" alt="sails">')
+    index(store, photos)
+    assert annotations_of(store) == {"a/0.bmp": {"keywords": ["mill"], "alt": ["sails"]}}
 
 
 def test_a_sidecar_is_followed_as_it_comes_changes_breaks_and_goes(store, photos, decoded):

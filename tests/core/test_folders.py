@@ -8,7 +8,7 @@ from pitviper.index import extraction
 from pitviper.index.indexer import Indexer
 from pitviper.index.options import IndexOptions
 from pitviper.index.removal import remove_features, remove_images
-from pitviper.index.scan import LINK_OUT
+from pitviper.index.scan import LINK_OUT, Scan
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 from tests.support.indexing import annotations_of, assert_sound, counts, images_of, index, speckles
@@ -76,6 +76,22 @@ def test_a_bare_mount_point_keeps_its_images_and_the_rest_is_updated(store, phot
     assert [(path, "25 images stay" in reason) for path, reason in report.failed] == [(b"nas/", True)]
     (photos / "nas").rmdir()
     assert counts(index(store, photos)) == (0, 40, 0, 25)
+
+
+def test_a_drive_that_was_mounted_keeps_its_images_however_few(store, photos, monkeypatch):
+    speckles(9, photos / "usb/9.bmp")
+    with monkeypatch.context() as patch:
+        patch.setattr(Scan, "mount_points", lambda _: {b"usb/"})
+        index(store, photos)
+    shutil.rmtree(photos / "usb")
+    for _ in range(2):
+        assert [path for path, _ in index(store, photos).failed] == [b"usb/"]
+    assert counts(index(store, photos, allow_mass_removal=True)) == (0, 6, 0, 1)
+
+
+def test_a_scan_tells_mount_points_by_their_device():
+    scan = Scan(b"/", devices={b"": 1, b"a/": 1, b"a/usb/": 2, b"a/usb/b/": 2, b"nas/": 3})
+    assert scan.mount_points() == {b"a/usb/", b"nas/"}
 
 
 def test_a_folder_that_is_gone_removes_nothing(store, photos):

@@ -101,3 +101,19 @@ def test_many_folders_that_hold_one_name_each_get_their_own_row():
     matches = match(*written, images=(f"{n}/1.jpg" for n in folders))
     assert matches.fields == {b"%d/1.jpg" % n: {"line": [str(n + 2)]} for n in folders}
     assert "or 9,997 more" in matches.unmatched[-1].reason
+
+
+def test_a_namesake_in_another_local_folder_is_not_taken_for_the_indexed_image():
+    matches = match("/data/photos/buses/1.jpg", "/data/other/top.jpg", "../elsewhere/top.jpg")
+    assert (list(matches.fields), [row.line for row in matches.unmatched]) == ([b"buses/1.jpg"], [3, 4])
+
+
+@pytest.mark.parametrize(
+    ("folders", "images"), [(["cars", "2019"], [b"cars/1.jpg"]), (["Box 3", "Box 4"], [b"top.jpg"])]
+)
+def test_a_column_of_folders_completes_bare_names_if_it_names_any_subfolder(folders, images):
+    rows = [TableRow(2, name, {"folder": [f]}) for name, f in zip(["1.jpg", "top.jpg"], folders, strict=True)]
+    assert (
+        list(match_rows(Table(Path("/t.csv"), rows), b"/data/photos", map(os.fsencode, IMAGES)).fields)
+        == images
+    )

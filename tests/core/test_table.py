@@ -134,3 +134,9 @@ def test_a_missing_or_oversized_table_is_refused(read, tmp_path, monkeypatch):
     monkeypatch.setattr(table, "MAX_TABLE_BYTES", 10)
     with pytest.raises(InvalidRequest, match="past the limit"):
         read(CLEAN)
+
+
+@pytest.mark.parametrize("cells", [('"', '"'), ('"Ariel', 'print 8"')])
+def test_two_stray_quotes_do_not_swallow_a_row(read, cells):
+    with pytest.raises(InvalidRequest, match=r"line 2 takes in the row for b\.jpg"):
+        read("path\tcaption\na.jpg\t{}\nb.jpg\t{}\n".format(*cells))

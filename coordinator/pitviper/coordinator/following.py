@@ -50,8 +50,7 @@ class Follower:
             newest = self._upcoming.get(name)
             if not newest or not self._generations.is_on_record(newest):
                 newest = self._generations.load(name, current)
-            if newest is not current:
-                newest.prepare()
+            newest.prepare()
         except PitviperError as error:
             self._note(name, f"collection {name!r} cannot be brought up to date: {error}")
             # Queries then meet the damage and name it, where they would have gone stale in silence.

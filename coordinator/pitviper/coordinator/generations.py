@@ -45,7 +45,7 @@ class Generation:
         return History(self.snapshot)
 
     def prepare(self) -> None:
-        """Reads now all that a query would read from the store."""
+        """Reads all that a query would read from the store. Repeating it finds a file damaged since."""
         self.scope()
         self.pooled_with()
         self.snapshot.open()

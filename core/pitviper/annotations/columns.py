@@ -24,6 +24,19 @@ _PATH_NAMES = (
     *("image", "img", "photo", "picture"),
 )
 
+# Beside a column of bare file names, these hold the rest of the path.
+_FOLDER_NAMES = (
+    "folder",
+    "directory",
+    "dir",
+    "subfolder",
+    "folderpath",
+    "foldername",
+    "path",
+    "filepath",
+    "relativepath",
+)
+
 
 @dataclass(frozen=True, slots=True)
 class TableRow:
@@ -63,7 +76,21 @@ def table_row(line: int, path: str, cells: Iterable[tuple[str, Iterable[str]]]) 
     return TableRow(line, path.strip(), fields)
 
 
+def path_with_folder(row: TableRow) -> str | None:
+    """If it has a bare file name, and a column that may hold the rest."""
+    folder = next((values for name, values in row.fields.items() if _is_folder_name(name)), [])
+    return f"{folder[0]}/{row.path}" if folder and row.path and not re.search(r"[/\\]", row.path) else None
+
+
+@lru_cache(maxsize=4096)
+def _is_folder_name(name: str) -> bool:
+    return _letters(name) in _FOLDER_NAMES
+
+
 @lru_cache(maxsize=4096)
 def _path_rank(name: str) -> int | None:
-    letters = re.sub(r"[\W_]|\(.*\)", "", name[:100])
-    return _PATH_NAMES.index(letters) if letters in _PATH_NAMES else None
+    return _PATH_NAMES.index(_letters(name)) if _letters(name) in _PATH_NAMES else None
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]|\(.*\)", "", name[:100])

@@ -38,16 +38,30 @@ def delimited_rows(text: str) -> Iterator[TableRow]:
     stated = _STATED_SEPARATOR.match(text)
     header = _find_header(lines[:HEADER_LINES], (stated[1],) if stated else _SEPARATORS)
     names = header.names
-    for line, cells in islice(_records(lines, header.line, header.separator), 1, None):
+    for line, end, cells in islice(_records(lines, header.line, header.separator), 1, None):
         if any(cells[len(names) :]):
             raise InvalidRequest(
                 f"line {line} has {len(cells)} cells, but the header on line {header.line} has {len(names)}; "
                 f"put double quotes around a cell that holds {header.separator!r}, or name the column"
             )
+        if swallowed := _row_within(lines[line:end], header):
+            raise InvalidRequest(
+                f"a double quote on line {line} takes in the row for {swallowed[:80]}; "
+                'put double quotes around its cell, and write a quote within that as ""'
+            )
         path = cells[header.path] if header.path < len(cells) else ""
         # Joined tables repeat their header.
         if column_name(path) != names[header.path]:
             yield table_row(line, path, _named_cells(header, cells))
+
+
+def _row_within(lines: list[str], header: _Header) -> str | None:
+    """Two ditto or inch marks read as the two ends of one quoted cell. These are its later lines."""
+    for line in lines:
+        cells = [cell.strip() for cell in line.split(header.separator)]
+        if len(cells) == len(header.names) and names_picture(cells, header.path):
+            return cells[header.path]
+    return None
 
 
 def _named_cells(header: _Header, cells: list[str]) -> Iterator[tuple[str, list[str]]]:
@@ -81,7 +95,7 @@ def _find_header(lines: list[str], separators: tuple[str, ...]) -> _Header:
 
 
 def _possible_headers(lines: list[str], separator: str) -> Iterator[_Header]:
-    records: list[tuple[int, list[str]]] = []
+    records: list[tuple[int, int, list[str]]] = []
     start = 1
     while start <= len(lines):
         try:
@@ -90,7 +104,7 @@ def _possible_headers(lines: list[str], separator: str) -> Iterator[_Header]:
         except _BadQuotes as error:
             # A title need not be well formed, and this may be the wrong separator.
             start = error.line + 1
-    for (line, cells), (_, below) in pairwise([*records, (0, [])]):
+    for (line, _, cells), (*_, below) in pairwise([*records, (0, 0, [])]):
         names = [column_name(cell) for cell in cells]
         if (path := path_column(names, below)) is not None:
             yield _Header(line, separator, names, path, len(names) > 1 and names_picture(below, path))
@@ -105,8 +119,8 @@ class _BadQuotes(InvalidRequest):
         self.line = line
 
 
-def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank from line `start` on, with the number of its first line."""
+def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row that is not blank from line `start` on, with the numbers of its first and last lines."""
     padding = re.compile(f'(?<!")" +(?={re.escape(separator)}|$)')
     unpadded = (padding.sub('"', line) + "\n" for line in islice(lines, start - 1, None))
     reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
@@ -122,4 +136,4 @@ def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int
             ):
                 raise _BadQuotes(line) from None
         if any(cells := [cell.strip() for cell in cells]):
-            yield line, cells
+            yield line, start + reader.line_num - 1, cells

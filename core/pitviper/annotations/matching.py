@@ -11,11 +11,12 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from pitviper.annotations.columns import path_with_folder
 from pitviper.annotations.table import Table, TableRow
 from pitviper.printable import printable
 
 _URL = re.compile(r"file:(//[^/]*(?=/))?|https?://[^/]*", re.I)
-_ABSOLUTE = re.compile(r"/|~/|[a-zA-Z]:/|\.\./")
+_ABSOLUTE = re.compile(r"/|~/|[a-zA-Z]:/")
 _MAX_PATH = 4096
 _NAMED_CANDIDATES = 3
 
@@ -42,8 +43,14 @@ class _Found(NamedTuple):
 def match_rows(table: Table, folder: bytes, paths: Iterable[bytes]) -> Matches:
     """`paths` are relative to the folder. They are read once, and only those with a row's name are held."""
     images = _Images(table, folder, paths)
-    found = [images.find(row.path) for row in table.rows]
-    roots = _Roots(found, images.folder_name)
+    joined = [(path := path_with_folder(row)) and images.find(path) for row in table.rows]
+    # In an archive's table, "Folder" may as well be one of cardboard.
+    has_folders = any(found and found.images for found in joined)
+    found = [
+        (has_folders and whole) or images.find(row.path)
+        for row, whole in zip(table.rows, joined, strict=True)
+    ]
+    roots = _Roots(found, images.folder)
     matches = Matches({}, [])
     for row, candidates in zip(table.rows, found, strict=True):
         if reason := _objection(row, candidates.images, images) or roots.objection(candidates):
@@ -67,9 +74,9 @@ class _Images:
             for path in map(os.fsdecode, paths)
             if (name := _name(path)) in names or name.rpartition(".")[0] in names
         }
-        self._folder = os.path.join(os.fsdecode(os.path.abspath(folder)), "")
+        self.folder = os.path.join(os.fsdecode(os.path.abspath(folder)), "")
         self._beside_table = os.path.dirname(os.path.realpath(table.path))
-        self.folder_name = _name(self._folder[:-1])
+        self.folder_name = _name(self.folder[:-1])
 
     def find(self, written: str) -> _Found:
         if written in self._exact:
@@ -77,11 +84,11 @@ class _Images:
         path = _cleaned(written)
         if not written or len(path) > _MAX_PATH:
             return _Found([])
-        if path.startswith(self._folder):
-            return _Found(self._at(path.removeprefix(self._folder)))
+        if path.startswith(self.folder):
+            return _Found(self._at(path.removeprefix(self.folder)), _folded(self.folder))
         from_table = posixpath.normpath(posixpath.join(self._beside_table, path))
         if images := self._at(path) or (
-            from_table.startswith(self._folder) and self._at(from_table.removeprefix(self._folder))
+            from_table.startswith(self.folder) and self._at(from_table.removeprefix(self.folder))
         ):
             return _Found(images)
         is_absolute = _ABSOLUTE.match(path)
@@ -118,8 +125,8 @@ class _Images:
 class _Roots:
     """A path from another machine matches by its end, which is safe only while the other rows agree."""
 
-    def __init__(self, found: list[_Found], folder_name: str) -> None:
-        self._folder_name = folder_name
+    def __init__(self, found: list[_Found], folder: str) -> None:
+        self._folder, self._folder_name = _folded(folder), _name(folder[:-1])
         self._by_image: dict[str, set[str]] = defaultdict(set)
         for images, root in found:
             if root is not None and len(images) == 1:
@@ -128,8 +135,10 @@ class _Roots:
 
     def objection(self, found: _Found) -> str | None:
         (image,), root = found
-        if root is None:
+        if root is None or root == self._folder:
             return None
+        if self._folder in self._all:
+            return "it lies outside the indexed folder, which other rows name in full"
         parents = (root[: slash.end()] for slash in re.finditer("/(?=.)", root))
         if parent := next((parent for parent in parents if parent in self._all), None):
             return f"no such image, since other rows take {parent} to be the folder"

@@ -24,9 +24,9 @@ _TOKEN = regex.compile(
     rf"({_UNSPACED}+)|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+|\p{{Emoji_Presentation}}", regex.VERSION1
 )
 # Accents, and the optional vowel points of Hebrew and Arabic. In other scripts a mark is part of a letter.
-_ACCENTS = regex.compile(
-    r"[\u0300-\u036f\u064b-\u065f\u0670\u0640[\p{Hebrew}&&\p{Mn}]\p{DI}]", regex.VERSION1
-)
+_ACCENTS = regex.compile(r"[\u0300-\u036f\u064b-\u065f\u0670\u0640[\p{Hebrew}&&\p{Mn}]]", regex.VERSION1)
+_INVISIBLE = regex.compile(r"\p{DI}")
+_POSSESSIVE = regex.compile(r"(?<=\w)['\u2019]s\b")
 _LATIN = regex.compile(r"\p{Latin}+")
 # Okapi's usual constants. The typical length is fixed, so that a row never depends on its collection.
 _SATURATION, _LENGTH_EFFECT, _TYPICAL_WORDS = 1.2, 0.75, 12
@@ -58,12 +58,15 @@ class Vocabulary:
 
     def _uncached_term(self, word: str) -> int:
         with self._lock:  # A stemmer keeps the word in hand.
-            stem: str = self._stemmer.stemWord(word)
+            # The English stemmer knows no accents, and the others read endings by them. Stemming again
+            # gives one term to a word that is typed with its accents and without.
+            stem = word if self.language == "english" else self._stemmer.stemWord(word)
+            stem = self._stemmer.stemWord(_unaccented(stem))
         return xxhash.xxh3_64_intdigest(stem.encode())
 
 
 def words_of(text: str) -> Iterator[str]:
-    for token in _TOKEN.finditer(_folded(text)):
+    for token in _TOKEN.finditer(_POSSESSIVE.sub("", _in_lower_case(text))):
         if run := token[1]:
             yield from run
             yield from (run[start : start + 2] for start in range(len(run) - 1))
@@ -71,9 +74,13 @@ def words_of(text: str) -> Iterator[str]:
             yield token[0]
 
 
-def _folded(text: str) -> str:
+def _in_lower_case(text: str) -> str:
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.replace("™", " ")).casefold())
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.replace("™", " "))).casefold()
+
+
+def _unaccented(word: str) -> str:
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
     # Letters such as ø and ł have no accent to take off.
     return _LATIN.sub(lambda letters: anyascii(letters[0]).lower(), unicodedata.normalize("NFC", bare))

@@ -1,39 +1,41 @@
 """Decide an image's annotations.
 
 Most come from the folder, and are read again when it changes. Those from a table exist only in the
-collection, so they go wherever the picture's content goes, and wait for it while it is away.
+collection, so they go wherever the picture's content goes, and wait for it while it is away. New
+content takes them over only where it is an edit: at the same path, with the old content nowhere else.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.annotations.fields import Fields, Source
+from pitviper.annotations.fields import Fields, Source, combined
 from pitviper.index.catalog import SourceFile
 from pitviper.index.changes import Changes, Job
 from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.index.surroundings import UNREAD
-
-UNCLAIMED = "unclaimed"
+from pitviper.index.unclaimed import Unclaimed
 
 
 class Annotator:
     def __init__(self, base: Snapshot | None, changes: Changes, table: Mapping[bytes, Fields]) -> None:
         """In `table`, a field with no values is to be cleared."""
         self._base, self._changes, self._table = base, changes, table
-        self.unclaimed: dict[str, Any] = base.document(UNCLAIMED) if base else {}
-        """The table fields of pictures that have left, by content hash."""
-        self._departing: list[bytes] = []
-        for number in np.flatnonzero(changes.gone).tolist():
-            if base and (fields := self._stored(number).get("table")):
-                segment, row = base.place(number)
-                self._departing.append(base.catalogs[segment].content_hash(row))
-                self.unclaimed[self._departing[-1].hex()] = fields
+        self.unclaimed = Unclaimed(base)
+        self._departing: set[bytes] = set()
+        self.is_any_displaced = False
+        """Whether an image with table fields is about to be overwritten, perhaps before it has moved."""
+        if base:
+            gone, displaced = (base.live_places(np.flatnonzero(m)) for m in (changes.gone, changes.displaced))
+            self._departing = set(filter(None, map(self.unclaimed.keep, gone)))
+            self.is_any_displaced = bool(list(filter(None, map(self.unclaimed.keep, displaced))))
+            # Should the run be cut short, one with no fields must not take those of its new path.
+            for number in np.flatnonzero(changes.displaced & changes.moved & self.is_any_displaced).tolist():
+                self.unclaimed.keep(base.place(number), even_if_none=True)
 
     def outdated(self) -> NDArray[np.bool_]:
-        """For each indexed image, whether its table fields are to change."""
+        """For each indexed image, whether its table fields may be about to change."""
         outdated = np.zeros_like(self._changes.unchanged)
         if base := self._base:
             for path, number in zip(self._table, base.numbers(list(self._table)).tolist(), strict=True):
@@ -41,8 +43,7 @@ class Annotator:
                     stored = self._stored(number).get("table", {})
                     outdated[number] = self._updated(path, stored) != stored
             # A move by copying, then deleting, can fall across two runs.
-            for number in base.numbers_with_content(self._departing).tolist():
-                outdated[number] |= "table" not in self._stored(number)
+            outdated[base.numbers_with_content(list(self._departing))] = True
         return outdated
 
     def annotate(
@@ -51,21 +52,35 @@ class Annotator:
         """With no `embedded`, the content is that of the job's twin."""
         own, twin, source = self._stored(job.own), self._stored(job.twin), job.source
         annotations: dict[Source, Fields] = {
-            "embedded": twin.get("embedded", {}) if embedded is None else embedded
+            "embedded": twin.get("embedded", {}) if embedded is None else embedded,
+            "table": self._updated(source.path, self._inherited(job, content_hash)),
         }
         if job.own != ABSENT and self._changes.unchanged[job.own]:
-            annotations |= {"sidecar": own.get("sidecar", {}), "pages": own.get("pages", {})}
-        else:
-            sidecar = self._changes.surroundings.sidecar_fields(job.sidecars)
-            if sidecar is None:
-                source, sidecar = source._replace(surroundings=UNREAD), (own or twin).get("sidecar", {})
-            annotations |= {"sidecar": sidecar, "pages": self._changes.surroundings.page_fields(source.path)}
-        has_swapped = job.twin not in (ABSENT, job.own) and job.own != ABSENT and self._changes.moved[job.own]
-        stored = twin.get("table") or (None if has_swapped else own.get("table"))
-        annotations["table"] = self._updated(
-            source.path, stored or self.unclaimed.pop(content_hash.hex(), {})
-        )
+            return source, annotations | {"sidecar": own.get("sidecar", {}), "pages": own.get("pages", {})}
+        sidecars = self._changes.surroundings.sidecar_fields(job.sidecars)
+        if None in sidecars:
+            source = source._replace(surroundings=UNREAD)
+            sidecars.append((own or twin).get("sidecar"))
+        annotations["sidecar"] = combined(filter(None, sidecars))
+        annotations["pages"] = self._changes.surroundings.page_fields(source.path)
         return source, annotations
+
+    def _inherited(self, job: Job, content_hash: bytes) -> Fields:
+        if self._base and job.twin != ABSENT:
+            if job.twin != job.own:
+                self.unclaimed.claim(
+                    content_hash, self._base.path(self._base.place(job.twin)), or_another=False
+                )
+            left = (
+                self.unclaimed.claim(content_hash, job.source.path)
+                if content_hash in self._departing
+                else None
+            )
+            return (left or {}) | self._stored(job.twin).get("table", {})
+        if (returned := self.unclaimed.claim(content_hash, job.source.path)) is not None:
+            return returned
+        is_edit = job.own != ABSENT and not self._changes.moved[job.own]
+        return self._stored(job.own).get("table", {}) if is_edit else {}
 
     def _updated(self, path: bytes, stored: Fields) -> Fields:
         return {name: values for name, values in (stored | self._table.get(path, {})).items() if values}

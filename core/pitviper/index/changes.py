@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
@@ -18,11 +18,12 @@ from pitviper.index.store import Store
 from pitviper.index.surroundings import Surroundings
 
 MANY_IMAGES = 20
-PAGES = "pages"
+_NAMES_COMPARED = 2
+PAGES, MOUNTS = "pages", "mounts"
 
 _DROPPED_OUT = (
-    "it is empty, as if a drive had dropped out, so its {:,} images stay: reconnect the drive, delete the "
-    "folder, or pass --allow-mass-removal"
+    "it is empty or gone, as if a drive had dropped out, so its {:,} images stay: reconnect the drive, or "
+    "pass --allow-mass-removal"
 )
 
 
@@ -46,6 +47,8 @@ class Changes:
         """Whether it has no file."""
         self.moved = self.unchanged.copy()
         """Whether its content has turned up at another path."""
+        self.displaced = self.unchanged.copy()
+        """Whether its path now has other content."""
         with ExitStack() as spools:
             self._listings = spools.enter_context(closing(Spool[tuple[Any, ...]](store, batch=1)))
             self._jobs = spools.enter_context(closing(Spool[tuple[Any, ...]](store)))
@@ -58,8 +61,10 @@ class Changes:
                 for number, source, _ in self._indexed(self.missing if scan.unreadable else []):
                     self.missing[number] = not scan.could_not_see(source.path)
                 self._match_by_content(differing)
-            if not trust_empty_folders:
-                self._keep_images_of_mount_points()
+            self.mounts = dict.fromkeys(map(os.fsdecode, sorted(scan.mount_points())))
+            """The subfolders that are, or were, other drives."""
+            if base and not trust_empty_folders:
+                self._keep_images_of_lost_drives(base.document(MOUNTS))
             self.close = spools.pop_all().close
 
     def __len__(self) -> int:
@@ -98,9 +103,10 @@ class Changes:
             if own != ABSENT:
                 replaced[own] = self._state(own)[0][:3] != source[:3]
         # A file that another has replaced may have moved too, as when a series is renumbered.
-        by_content, sizes = defaultdict(list), set()
+        by_content, sizes = defaultdict[tuple[bytes, bytes], list[int]](list), set()
         for number, indexed, digest in (*self._indexed(replaced), *self._indexed(self.missing)):
-            by_content[digest].append(number)
+            for ending in _endings(indexed.path):
+                by_content[digest, ending].append(number)
             sizes.add(indexed.size)
         for source, sidecars, own in differing:
             twin = own
@@ -108,18 +114,32 @@ class Changes:
                 # Only a file of the right size is read to find out.
                 digest = self._hash(source[0]) if source[1] in sizes else b""
                 if own == ABSENT or digest != self._state(own)[1]:
-                    twin = by_content[digest].pop() if by_content.get(digest) else ABSENT
+                    twin = self._unmoved_among(
+                        by_content.get((digest, end), []) for end in _endings(source[0])
+                    )
                 if twin not in (own, ABSENT):
                     self.moved[twin] = True
+            if own not in (twin, ABSENT):
+                self.displaced[own] = True
             self._jobs.append((source, sidecars, own, twin))
 
-    def _keep_images_of_mount_points(self) -> None:
-        emptied = defaultdict(list)
+    def _unmoved_among(self, candidates: Iterable[list[int]]) -> int:
+        for numbers in candidates:
+            while numbers:
+                if not self.moved[number := numbers.pop()]:
+                    return number
+        return ABSENT
+
+    def _keep_images_of_lost_drives(self, known_mounts: Iterable[str]) -> None:
+        lost = {os.fsencode(folder) for folder in known_mounts if folder not in self.mounts}
+        suspects, emptied = lost | self._scan.empty_folders, defaultdict(list)
         for number, source, _ in self._indexed(self.gone):
-            for folder in self._scan.empty_folders.intersection(folders_of(source.path)):
+            for folder in suspects.intersection(folders_of(source.path)):
                 emptied[folder].append(number)
         for folder, numbers in emptied.items():
-            if len(numbers) > MANY_IMAGES:
+            if folder in lost:
+                self.mounts[os.fsdecode(folder)] = None
+            if folder in lost or len(numbers) > MANY_IMAGES:
                 self.missing[numbers] = False
                 self._scan.unreadable[folder] = _DROPPED_OUT.format(len(numbers))
 
@@ -138,3 +158,9 @@ class Changes:
                 return content_hash(file)
         except OSError:
             return b""  # Extraction meets the same error, and reports it.
+
+
+def _endings(path: bytes) -> list[bytes]:
+    """Longest first, down to none. Of identical files, the one that moved is the one that ends alike."""
+    names = path.split(b"/")[-_NAMES_COMPARED:]
+    return [b"/".join(names[start:]) for start in range(len(names) + 1)]

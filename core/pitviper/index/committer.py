@@ -70,6 +70,11 @@ class Committer:
                 for builder in self._builders():
                     builder.close()
 
+    def keep(self, documents: Mapping[str, Mapping[str, Any]]) -> None:
+        """Before any image."""
+        with self._interrupts.held():
+            self._writer.commit(Change(documents=documents))
+
     def add(self, draft: Draft[Any], kind: str, old_path: bytes | None) -> None:
         with self._interrupts.held():
             work = self._open

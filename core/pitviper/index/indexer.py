@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from pitviper.annotations.matching import Unmatched, match_rows
-from pitviper.annotations.table import read_table
+from pitviper.annotations.matching import Unmatched
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, Outdated, StoreError
 from pitviper.extras import require_extra
 from pitviper.features.groups import groups_of
@@ -30,6 +29,7 @@ from pitviper.index.merging import merge_segments
 from pitviper.index.options import DEFAULT_FEATURES, IndexOptions
 from pitviper.index.scan import Failure, Scan
 from pitviper.index.store import Store
+from pitviper.index.table_file import TableFile
 from pitviper.index.update import Progress, Reading, Update
 from pitviper.index.writer import Writer
 
@@ -68,6 +68,7 @@ class Indexer:
     def __init__(self, store: Store, folder: Path, options: IndexOptions) -> None:
         self.store, self.folder, self.options = store, folder, options
         self.collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
+        self._table = TableFile(options.annotations)
         self._hopeless: dict[SourceFile, str] = {}
 
     def run(self, progress: Progress = lambda *_: None) -> IndexReport:
@@ -115,7 +116,7 @@ class Indexer:
         origin, feature_set = self._origin(folder, writer.last), self._feature_set(writer.last)
         scan = Scan(folder, origin.follows_links, self.store.root)
         # Before the scan, which may be long.
-        table = read_table(options.annotations) if options.annotations else None
+        self._table.refresh()
         with closing(
             Changes(self.store, scan, base, trust_empty_folders=options.allow_mass_removal)
         ) as changes:
@@ -123,8 +124,8 @@ class Indexer:
                 raise NotFound(f"found no pictures in {self.folder}{_why_none(scan)}")
             if base and not options.allow_mass_removal:
                 self._refuse_mass_removal(base.manifest.images, int(changes.gone.sum()))
-            matches = match_rows(table, folder, changes.paths()) if table else None
-            annotator = Annotator(base, changes, matches.fields if matches else {})
+            matches = self._table.matches(folder, changes)
+            annotator = Annotator(base, changes, matches.fields)
             committer = Committer(writer, origin, feature_set, options, report.counts, crew, interrupts)
             update = Update(base, feature_set, changes, annotator, committer, progress)
             update.run(Reading(folder, crew, self._hopeless))
@@ -132,7 +133,10 @@ class Indexer:
         readable = int(changes.unchanged.sum()) + len(changes) - len(update.failed)
         counts["unchanged"] = max(0, readable - counts["added"] - counts["moved"])
         report.failed = sorted([*update.failed, *map(Failure._make, scan.unreadable.items())])
-        report.skipped, report.unmatched = scan.skipped, matches.unmatched if matches else []
+        report.skipped, report.unmatched = scan.skipped, matches.unmatched
+        self._table.note_applied()
+        if self._table.fault:
+            report.failed.append(Failure(os.fsencode(str(self._table.path)), self._table.fault))
 
     def _origin(self, folder: bytes, last: Manifest | None) -> Origin:
         if last and last.folder != folder and not self.options.name:

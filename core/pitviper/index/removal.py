@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pitviper.errors import NotFound, Outdated
+from pitviper.errors import InvalidRequest, NotFound, Outdated
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import read_manifest
 from pitviper.index.merging import merge_segments
@@ -15,12 +15,21 @@ from pitviper.index.rows import MAX_ROWS
 from pitviper.index.scan import folders_of
 from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.index.store import Store
+from pitviper.index.unclaimed import UNCLAIMED, Unclaimed
 from pitviper.index.writer import Change, Writer
 
 
 def remove_images(store: Store, collection: str, paths: Sequence[bytes], grace: float) -> Sequence[bytes]:
     """A path may be a subfolder's. If one matches nothing, nothing is removed. Returns what was."""
-    return _commit(store, collection, grace, lambda base: Change(removed=_images_at(base, paths))).removed
+
+    def change(base: Snapshot) -> Change:
+        removed, unclaimed = _images_at(base, paths), Unclaimed(base)
+        # A file that stays in the folder comes back, and must find what its table said.
+        staying = [path for path in removed if os.path.exists(os.path.join(base.manifest.folder, path))]
+        kept = [unclaimed.keep(place) for place in base.locate(staying) if place]
+        return Change(removed=removed, documents={UNCLAIMED: unclaimed.document} if any(kept) else {})
+
+    return _commit(store, collection, grace, change).removed
 
 
 def remove_features(store: Store, collection: str, features: Sequence[str], grace: float) -> None:
@@ -33,6 +42,8 @@ def remove_features(store: Store, collection: str, features: Sequence[str], grac
                     f"collection {collection!r} has no features {feature!r}, only {', '.join(held)}"
                 )
             dropped.update(named)
+        if dropped == set(held):
+            raise InvalidRequest(f"that would leave {collection!r} with no features: add others first")
         return Change(dropped_features=dropped)
 
     _commit(store, collection, grace, change)

@@ -55,6 +55,8 @@ class Scan:
     unreadable: dict[bytes, str] = field(default_factory=dict)
     """The reason for each path. A folder's ends in a slash."""
     empty_folders: set[bytes] = field(default_factory=set)
+    devices: dict[bytes, int] = field(default_factory=dict)
+    """Of each folder that was visited."""
 
     def __iter__(self) -> Iterator[Listing]:
         self._listing = Listing([], [], [], {})
@@ -77,6 +79,10 @@ class Scan:
                 self._visit_linked_file(path, sidecars)
         yield self._listing
 
+    def mount_points(self) -> set[bytes]:
+        parents = ((folder, folder[: folder.rfind(b"/", 0, -1) + 1]) for folder in self.devices if folder)
+        return {folder for folder, parent in parents if self.devices[folder] != self.devices[parent]}
+
     def could_not_see(self, path: bytes) -> bool:
         """Whether this path's absence from the scan proves nothing."""
         # A link that leads nowhere may have stood for a folder.
@@ -87,7 +93,8 @@ class Scan:
         # Through a descriptor, the system need not walk the whole path again for each file.
         descriptor = os.open(os.path.join(self.folder, prefix), os.O_RDONLY | os.O_DIRECTORY)
         try:
-            if self._is_new(os.fstat(descriptor)):
+            if self._is_new(status := os.fstat(descriptor)):
+                self.devices[prefix] = status.st_dev
                 with os.scandir(descriptor) as entries:
                     self._visit_entries(prefix, entries)
         finally:
@@ -201,5 +208,8 @@ def _is_annotation(name: bytes) -> bool:
 
 def _sidecars_of(path: bytes, by_stem: dict[bytes, list[FileState]]) -> list[FileState]:
     """Adobe's programs write `photo.xmp`, and darktable and digiKam `photo.jpg.xmp`."""
-    stems = path.lower().rpartition(b".")[0], path.lower()
-    return [state for stem in stems for state in sorted(by_stem.get(stem, ()))]
+    found: list[FileState] = []
+    for stem in (path.rpartition(b".")[0], path):
+        alike = sorted(by_stem.get(stem.lower(), ()))
+        found += [state for state in alike if state[0][:-4] == stem] or alike
+    return found

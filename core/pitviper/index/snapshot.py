@@ -41,7 +41,10 @@ class Snapshot:
         return [Catalog(self.store.read_arrays(self.collection, s.catalog)) for s in self.manifest.segments]
 
     def open(self) -> None:
-        """Reads now what finding and describing an image would read later."""
+        """Reads now what finding and describing an image would read later, and again if it has changed."""
+        for segment in self.manifest.segments:
+            self.store.read_arrays(self.collection, segment.catalog)
+            self.store.read_arrays(self.collection, segment.annotations)
         _ = self._live, self._annotations
 
     def deleted(self, segment: int) -> NDArray[np.bool_]:

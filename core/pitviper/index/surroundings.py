@@ -35,29 +35,29 @@ class Surroundings:
         self._mentions: dict[bytes, list[Fields]] = defaultdict(list)
         for _, page in sorted(self.pages.items()):
             for picture, fields in page["pictures"].items():
-                self._mentions[os.fsencode(picture)].append(fields)
+                # Pages saved on Windows or macOS may spell a file in another case.
+                self._mentions[os.fsencode(picture).lower()].append(fields)
 
     def hashes(self, paths: Sequence[bytes], sidecars: Mapping[bytes, list[FileState]]) -> list[int]:
         """0 for a picture that stands alone."""
         if not sidecars and not self._mentions:
             return [0] * len(paths)
         return [
-            self._hash(path, sidecars.get(path)) if path in sidecars or path in self._mentions else 0
+            self._hash(path, sidecars.get(path)) if path in sidecars or path.lower() in self._mentions else 0
             for path in paths
         ]
 
     def page_fields(self, picture: bytes) -> Fields:
-        return combined(self._mentions.get(picture, [])[:_MOST_PAGES])
+        return combined(self._mentions.get(picture.lower(), [])[:_MOST_PAGES])
 
-    def sidecar_fields(self, sidecars: Iterable[FileState]) -> Fields | None:
+    def sidecar_fields(self, sidecars: Iterable[FileState]) -> list[Fields | None]:
+        """None for one that cannot be read."""
         found = []
         for path, *_ in sidecars:
             from pitviper.annotations.xmp import MAX_XMP_BYTES, read_xmp
 
-            if (fields := self._read(path, MAX_XMP_BYTES, read_xmp)) is None:
-                return None
-            found.append(fields)
-        return combined(found)
+            found.append(self._read(path, MAX_XMP_BYTES, read_xmp))
+        return found
 
     def _hash(self, path: bytes, sidecars: list[FileState] | None) -> int:
         return signed_hash(repr(sidecars).encode() + encode_annotations({"pages": self.page_fields(path)}))

@@ -8,9 +8,9 @@ import numpy as np
 
 from pitviper.annotations.fields import encode_annotations
 from pitviper.features.groups import PictureGroup, groups_of
-from pitviper.index.annotator import UNCLAIMED, Annotator
+from pitviper.index.annotator import Annotator
 from pitviper.index.catalog import SourceFile
-from pitviper.index.changes import PAGES, Changes, Job
+from pitviper.index.changes import MOUNTS, PAGES, Changes, Job
 from pitviper.index.committer import Committer
 from pitviper.index.crew import Crew
 from pitviper.index.drafts import Draft, Findings
@@ -18,6 +18,7 @@ from pitviper.index.extraction import Task, Unextracted
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.scan import Failure
 from pitviper.index.snapshot import ABSENT, Snapshot
+from pitviper.index.unclaimed import UNCLAIMED
 
 Progress = Callable[[int, int], None]
 """Told how many files are done, and how many there are to do."""
@@ -52,6 +53,8 @@ class Update:
 
     def run(self, reading: Reading) -> None:
         with self._committer.saving_on_interrupt():
+            if self._annotator.is_any_displaced:
+                self._committer.keep({UNCLAIMED: self._annotator.unclaimed.document})
             for job in self._jobs():
                 if self._has_all_features(job):
                     self._store(job, None)
@@ -137,12 +140,17 @@ class Update:
         self._progress(self._done, self._to_do)
 
     def _finish(self) -> None:
-        base, documents = (
-            self._base,
-            {PAGES: self._changes.surroundings.pages, UNCLAIMED: self._annotator.unclaimed},
-        )
-        gone = list(map(base.path, base.live_places(np.flatnonzero(self._changes.gone)))) if base else []
+        base, changes, annotator = self._base, self._changes, self._annotator
+        gone = list(map(base.path, base.live_places(np.flatnonzero(changes.gone)))) if base else []
+        documents = {
+            PAGES: changes.surroundings.pages,
+            MOUNTS: changes.mounts,
+            UNCLAIMED: annotator.unclaimed.document,
+        }
         changed = {
-            label: new for label, new in documents.items() if new != (base.document(label) if base else {})
+            label: new
+            for label, new in documents.items()
+            if new != (base.document(label) if base else {})
+            or (label == UNCLAIMED and annotator.is_any_displaced)
         }
         self._committer.finish(gone, changed)

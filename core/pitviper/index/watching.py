@@ -8,7 +8,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import watchfiles
@@ -24,11 +24,22 @@ _log = logging.getLogger(__name__)
 
 def occasions(folder: Path, store: Path, table: Path | None, rescan_seconds: float) -> Iterator[None]:
     """Yields now, and then whenever the caller should look again. It never ends."""
-    changed, listening = threading.Event(), threading.Event()
-    places = [folder.resolve(), *([table.resolve()] if table else [])]
-    threading.Thread(target=_listen, args=(places, store.resolve(), changed, listening), daemon=True).start()
-    # A change between the first look and the first notice would go unseen.
-    listening.wait(rescan_seconds)
+    changed, root, store = threading.Event(), folder.resolve(), store.resolve()
+
+    def is_in_folder(path: Path) -> bool:
+        names = os.fsencode(os.path.relpath(path, root)).split(b"/")
+        return not path.is_relative_to(store) and not any(map(is_ignored, names))
+
+    watched: list[tuple[Path, bool, Callable[[Path], bool]]] = [(root, True, is_in_folder)]
+    if table:
+        # Editors save by renaming, which a watch on the file itself would not outlive.
+        watched.append((table.resolve().parent, False, table.resolve().__eq__))
+    for place in watched:
+        threading.Thread(
+            target=_listen, args=(*place, changed, listening := threading.Event()), daemon=True
+        ).start()
+        # A change between the first look and the first notice would go unseen.
+        listening.wait(rescan_seconds)
     quickest = float("inf")
     while True:
         changed.clear()
@@ -39,15 +50,18 @@ def occasions(folder: Path, store: Path, table: Path | None, rescan_seconds: flo
         changed.wait(max(rescan_seconds, min(_IDLE_PER_BUSY_SECOND * quickest, 60 * rescan_seconds)))
 
 
-def _listen(places: list[Path], store: Path, changed: threading.Event, listening: threading.Event) -> None:
-    def matters(_: watchfiles.Change, path: str) -> bool:
-        names = os.fsencode(os.path.relpath(path, places[0])).split(b"/")
-        return Path(path) in places or not (Path(path).is_relative_to(store) or any(map(is_ignored, names)))
-
+def _listen(
+    folder: Path,
+    is_deep: bool,
+    matters: Callable[[Path], bool],
+    changed: threading.Event,
+    listening: threading.Event,
+) -> None:
     try:
         for changes in watchfiles.watch(
-            *places,
-            watch_filter=matters,
+            folder,
+            recursive=is_deep,
+            watch_filter=lambda _, path: matters(Path(path)),
             step=_QUIET_MILLISECONDS,
             debounce=_LONGEST_BURST_MILLISECONDS,
             rust_timeout=_QUIET_MILLISECONDS,
@@ -58,6 +72,6 @@ def _listen(places: list[Path], store: Path, changed: threading.Event, listening
             if changes:
                 changed.set()
     except (OSError, RuntimeError) as error:
-        _log.warning("changes to %s will be found by rescans alone: %s", places[0], error)
+        _log.warning("changes to %s will be found by rescans alone: %s", folder, error)
         changed.set()
         listening.set()

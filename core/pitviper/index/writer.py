@@ -53,6 +53,7 @@ class Writer:
         """The collection that this writer's changes are worked out from. Each path is changed once."""
         self.last = self.base.manifest if self.base else None
         """The base's manifest, or this writer's latest."""
+        self._documents = dict(self.last.documents if self.last else {})
 
     def commit(self, change: Change) -> Manifest:
         files = _NewFiles(self.store, self.collection)
@@ -64,6 +65,7 @@ class Writer:
                     files.may_be_committed = True
                     publish_manifest(self.store, self.collection, manifest)
                     self.last = manifest
+                    self._documents |= {label: manifest.documents[label] for label in change.documents}
                     return manifest
                 except CommitConflict:
                     files.may_be_committed = False
@@ -132,12 +134,11 @@ class Writer:
             return
         lacking = change.added and now.searchable.groups.keys() - change.added.feature_set.groups.keys()
         base = self.base and self.base.manifest
-        documents = base.documents if base else {}
         if (
             lacking
             or (base and base.feature_set.groups.keys() - now.feature_set.groups.keys())
             or (change.origin and now.origin not in (change.origin, base and base.origin))
-            or any(now.documents.get(label) != documents.get(label) for label in change.documents)
+            or any(now.documents.get(label) != self._documents.get(label) for label in change.documents)
             or (_revisions(self.base, change.paths) != _revisions(current, change.paths)).any()
         ):
             raise Outdated(f"another writer changed collection {self.collection!r} meanwhile")

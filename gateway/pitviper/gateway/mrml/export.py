@@ -1,4 +1,4 @@
-"""The log as one MRML document, with an element for each entry. A step can be sent to a server again."""
+"""The log as one MRML document, with an element for each entry."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime

@@ -11,6 +11,7 @@ from benchmarks import (
     command,
     concurrency,
     decoding,
+    duplicates,
     indexing,
     latency,
     layout,
@@ -37,6 +38,7 @@ BENCHMARKS = {
         cluster,
         mishaps,
         command,
+        duplicates,
     )
 }
 

@@ -11,6 +11,7 @@ import click
 
 from pitviper.cli.commands.cluster import coordinator, gateway, status, worker
 from pitviper.cli.commands.collection import check, collections, index, remove
+from pitviper.cli.commands.duplicates import duplicates
 from pitviper.cli.commands.log import log
 from pitviper.cli.commands.search import search
 from pitviper.cli.commands.serve import serve
@@ -27,6 +28,7 @@ from pitviper.printable import printable
         collections,
         remove,
         check,
+        duplicates,
         log,
         users,
         status,

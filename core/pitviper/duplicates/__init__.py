@@ -1,0 +1,1 @@
+"""Find the copies in a collection, from its thumbnails alone."""

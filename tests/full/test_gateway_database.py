@@ -14,10 +14,10 @@ from tests.gateway.conftest import archive  # noqa: F401
 _OF_SQLITE_ALONE = {test_log.test_queries_go_on_while_another_program_locks_the_database}
 
 for module in (test_accounts, test_log, test_sessions):
-    for name, test in inspect.getmembers(module, inspect.isfunction):
-        takes_database = name.startswith("test_") and "database" in inspect.signature(test).parameters
-        if takes_database and test not in _OF_SQLITE_ALONE:
-            globals()[name] = test
+    for name, function in inspect.getmembers(module, inspect.isfunction):
+        takes_database = name.startswith("test_") and "database" in inspect.signature(function).parameters
+        if takes_database and function not in _OF_SQLITE_ALONE:
+            globals()[name] = function
 
 test_the_migrations_make_the_declared_schema = test_database.test_the_migrations_make_the_declared_schema
 

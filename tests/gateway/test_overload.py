@@ -1,3 +1,4 @@
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
@@ -37,6 +38,13 @@ class Held:
     def _hold(self, collection):
         self.asked.append(collection)
         assert self.passes.acquire(timeout=60)
+
+
+def is_refused(connect):
+    try:
+        connect().close()
+    except ConnectionError:
+        return True
 
 
 def refusals():
@@ -108,23 +116,40 @@ def test_a_stop_finishes_what_is_at_work_waiting_or_half_sent(archive, database)
     client = running.enter_context(gateway(archive, database, coordinator=held, http=True))
     turns = client.backend.quick_turns = Turns(1)
 
-    def is_closed():
-        try:
-            client.connect().close()
-        except ConnectionError:
-            return True
-
     with ThreadPoolExecutor(5) as threads, client.connect() as half_sent:
         half_sent.sendall(b"<mrml>")
         replies = threads.map(client.send, [step()] * 3)
         picture = threads.submit(client.get, "/thumbnails/plain/red/0.jpg")
         wait_for(lambda: (len(held.asked), turns.waiting) == (2, 2))
         stopped = threads.submit(running.close)
-        wait_for(is_closed)
+        wait_for(lambda: is_refused(client.connect))
         held.passes.release(4)
         assert all(map(results, replies))
         assert (picture.result().status_code, stopped.done()) == (200, False)
         held.passes.release()
         half_sent.sendall(f"{step()}</mrml>".encode())
         assert results(etree.fromstring(half_sent.makefile("rb").read()))
+    stopped.result()
+
+
+def connect_http(client):
+    return socket.create_connection(("127.0.0.1", client.http.base_url.port), timeout=30)
+
+
+def test_an_http_request_that_stalls_is_ended(store, database):
+    with gateway(store, database, http=True, idle_seconds=0.1) as client, connect_http(client) as stalled:
+        stalled.sendall(b"GET / HT")
+        assert stalled.recv(1) == b""
+
+
+def test_a_stop_answers_an_http_request_that_is_on_its_way(store, database):
+    running = ExitStack()
+    client = running.enter_context(gateway(store, database, http=True))
+    with connect_http(client) as half_sent, ThreadPoolExecutor(1) as threads:
+        half_sent.sendall(b"GET / HTTP/1.1\r\n")
+        assert client.get("/").status_code == 200
+        stopped = threads.submit(running.close)
+        wait_for(lambda: is_refused(lambda: connect_http(client)))
+        half_sent.sendall(b"Host: localhost\r\n\r\n")
+        assert half_sent.makefile("rb").read().startswith(b"HTTP/1.1 200")
     stopped.result()

@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from urllib.parse import quote, quote_from_bytes, unquote, unquote_to_bytes
 
 from pitviper.errors import InvalidRequest
@@ -24,6 +25,7 @@ _IMAGE_PATH = re.compile(rf"(?:/{SIGNED}/{TICKET})?/(?:{IMAGES}|{THUMBNAILS})/([
 _FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.DOTALL | re.IGNORECASE)
 
 
+@lru_cache(1024)
 def url_prefix(origin: str, kind: str, collection: str) -> str:
     """Followed by `quote(path)`, it is the URL of an image or of its thumbnail."""
     return f"{origin}/{kind}/{quote(collection, safe='')}/"

@@ -12,6 +12,7 @@ from anyio.to_thread import current_default_thread_limiter
 
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.http.app import create_app
+from pitviper.gateway.http.protocol import protocol_with
 from pitviper.gateway.limits import Limits
 
 
@@ -25,6 +26,7 @@ def serving_http(
         log_config=None,
         access_log=False,
         lifespan="off",
+        http=protocol_with(limits.idle_seconds),
         ws="none",
         timeout_graceful_shutdown=limits.stop_seconds,
         ssl_context_factory=(lambda *_: tls) if tls else None,

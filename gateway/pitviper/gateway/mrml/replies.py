@@ -20,10 +20,8 @@ MAX_ACKNOWLEDGEMENT_BYTES = 400
 
 
 def message(session_id: str | None, replies: Iterable[bytes]) -> bytes:
-    root = etree.Element("mrml", {"session-id": session_id} if session_id else {})
-    root.text = "\n"
-    opening = etree.tostring(root, encoding="utf-8").removesuffix(b"</mrml>")
-    return b"".join([DECLARATION, opening, *replies, b"</mrml>\n"])
+    opening = f'<mrml session-id="{_escaped(session_id)}">\n' if session_id else "<mrml>\n"
+    return b"".join([DECLARATION, opening.encode(), *replies, b"</mrml>\n"])
 
 
 def encode(element: Element) -> bytes:
@@ -108,4 +106,6 @@ def _carried(text: str) -> str:
 
 def _escaped(text: str) -> str:
     """For the inside of an attribute's double quotes."""
+    if text.isalnum():
+        return text
     return etree.tostring(etree.Element("a", b=_carried(text)), encoding=str)[len('<a b="') : -len('"/>')]

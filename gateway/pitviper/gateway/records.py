@@ -3,11 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from pitviper.errors import PitviperError
 from pitviper.gateway.accounts.guesses import Guesses
+from pitviper.gateway.background import in_background
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.log.entries import Entry
 from pitviper.gateway.log.history import cap_log, prune_log
@@ -30,17 +31,9 @@ class Records:
         if self._days:
             self._writer.add(entry)
 
-    @contextmanager
-    def kept(self) -> Iterator[None]:
+    def kept(self) -> AbstractContextManager[None]:
         """What is still waiting when the block ends is written then."""
-        stopping = threading.Event()
-        thread = threading.Thread(target=self._keep, args=(stopping,), name="records", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            thread.join()
+        return in_background("records", self._keep)
 
     def _keep(self, stopping: threading.Event) -> None:
         next_tidy = time.monotonic()

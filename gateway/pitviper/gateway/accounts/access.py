@@ -6,8 +6,7 @@ Accounts are read into memory, and one thread keeps them current, so a query rea
 import hmac
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
 from pitviper.errors import Denied, StoreError
 from pitviper.gateway.accounts.credentials import PLACEHOLDERS, hash_token, token_id, user_name_of
@@ -15,6 +14,7 @@ from pitviper.gateway.accounts.directory import ADMIN, Credential, Directory, re
 from pitviper.gateway.accounts.passwords import Passwords
 from pitviper.gateway.accounts.signatures import Signatures
 from pitviper.gateway.accounts.viewer import OPERATOR, PUBLIC, Viewer
+from pitviper.gateway.background import in_background
 from pitviper.gateway.database.connection import Database
 from pitviper.telemetry.metrics import REFUSALS
 
@@ -76,22 +76,13 @@ class Access:
                 self.has_accounts = bool(directory.users) or must_stay_closed
             return self._directory
 
-    @contextmanager
-    def kept(self) -> Iterator[None]:
-        stopping = threading.Event()
+    def kept(self) -> AbstractContextManager[None]:
+        return in_background("accounts", self._follow)
 
-        def follow() -> None:
-            while not stopping.wait(_FOLLOW_SECONDS):
-                with suppress(StoreError):  # Requests with credentials will say so.
-                    self.refresh()
-
-        thread = threading.Thread(target=follow, name="accounts", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            thread.join()
+    def _follow(self, stopping: threading.Event) -> None:
+        while not stopping.wait(_FOLLOW_SECONDS):
+            with suppress(StoreError):  # Requests with credentials will say so.
+                self.refresh()
 
     def _find(self, credential: str) -> tuple[Directory, Credential | None]:
         directory = self._directory

@@ -164,8 +164,14 @@ def test_a_node_that_differs_stops_the_run_with_one_line(
     assert store.collections() == []
 
 
-def test_a_wrong_address_is_named_at_once(ray_cluster, store, photos):
-    for address, cause in ((f"127.0.0.1:{free_ports(1)[0]}", "cannot reach Ray"), ("local", "HOST:PORT")):
+def test_a_wrong_address_or_token_is_named_at_once(ray_cluster, store, photos, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "wrong")
+    closed = f"127.0.0.1:{free_ports(1)[0]}"
+    for address, cause in (
+        (closed, "cannot reach Ray"),
+        ("local", "HOST:PORT"),
+        (ray_cluster.address, "token"),
+    ):
         finished = run("index", photos, "--store", store.root, "--ray", address)
-        assert (finished.returncode, finished.stderr.count("\n")) == (1, 1)
+        assert (finished.returncode, finished.stderr.count("\n")) == (1, 1), finished.stderr
         assert cause in finished.stderr

@@ -208,6 +208,7 @@ class Ray(_Service):
         }
         settings = {
             "HOME": str(self.folder),
+            "RAY_worker_niceness": "0",
             # A dead node is otherwise missed for half a minute.
             "RAY_health_check_initial_delay_ms": "0",
             "RAY_health_check_period_ms": "500",

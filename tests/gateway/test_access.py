@@ -29,6 +29,7 @@ NAMINGS = [
     step(attributes='collection-id="NAME" pv-text="vase"'),
     step(OWN, children='<pv-collection collection-id="plain"/><pv-collection collection-id="NAME"/>'),
     step(OWN, (url("red/0.jpg", "NAME"), -1)),
+    step(url("red/0.jpg", "NAME")).replace(" image-location", ' pv-region="0,0,.5,.5" image-location'),
     step("file:FOLDER/NAME/red/0.jpg"),
     step("file:FOLDER/NAME/red/0.jpg", attributes='collection-id="NAME"'),
     step(OWN, children=f'<pv-only image-location="{url("red/0.jpg", "NAME")}"/>'),

@@ -44,7 +44,7 @@ def test_an_exported_step_gives_the_same_answer_again(library, database):
         answer = results(client.send(step(*marks, size=9, attributes='collection="scenes"')))
         (logged,) = wait_for(lambda: list(export(database)))
         assert results(client.send(etree.tostring(logged, encoding=str))) == answer
-    assert next(read_log(database)).marks[-2] == ("scenes", b"odd/" + ODD_NAMES[-1], 0.5)
+    assert next(read_log(database)).marks[-2][:3] == ("scenes", b"odd/" + ODD_NAMES[-1], 0.5)
 
 
 def test_steps_carry_their_transaction_across_messages(archive, database):

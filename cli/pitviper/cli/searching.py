@@ -5,7 +5,7 @@ Starting worker processes would take longer than one query could gain from them.
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from pitviper.cli.results import print_json, print_results
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
+from pitviper.features.cropping import parse_region
 from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query, Upload, object_numbers
@@ -31,6 +32,8 @@ class Asked(NamedTuple):
 
     like: Sequence[str]
     unlike: Sequence[str]
+    like_region: Sequence[tuple[str, str]]
+    unlike_region: Sequence[tuple[str, str]]
     text: str | None
     folder: Sequence[str]
     keyword: Sequence[str]
@@ -58,9 +61,8 @@ def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, a
         query = Query(
             collections=[collection.name for collection in collections],
             examples=[
-                Example(images.example(image), relevance)
-                for named, relevance in ((asked.like, 1.0), (asked.unlike, -1.0))
-                for image in named
+                *images.examples(asked.like, asked.like_region, 1.0, "--like-region"),
+                *images.examples(asked.unlike, asked.unlike_region, -1.0, "--unlike-region"),
             ],
             text=asked.text or "",
             folders=[relative_path(os.fsencode(f), c.folder) for f in asked.folder for c in collections],
@@ -88,7 +90,15 @@ class _Images:
         self._collections, self._service, self._files = collections, service, files
         self.unknown: list[str] = []
 
-    def example(self, image: str) -> Indexed | Upload:
+    def examples(
+        self, whole: Sequence[str], parts: Sequence[tuple[str, str]], relevance: float, spelling: str
+    ) -> Iterator[Example]:
+        for image, box in parts:
+            yield Example(self._picture(image), relevance, parse_region(box, f"the box of {spelling}"))
+        for image in whole:
+            yield Example(self._picture(image), relevance)
+
+    def _picture(self, image: str) -> Indexed | Upload:
         """A file on disk comes first, as the shell completes those. Otherwise it is an indexed image."""
         try:
             return Upload(image, self._files.enter_context(open(image, "rb")), self._original_of(image))

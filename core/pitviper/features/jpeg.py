@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from PIL import Image
 
 from pitviper.errors import UnreadablePicture
-from pitviper.features.formats import SIDE
 
 START_OF_SCAN, END_OF_IMAGE = 0xDA, 0xD9
 TRUNCATED = "the JPEG is truncated"
@@ -70,11 +69,11 @@ def check_last_scan_begins(content: bytes, components: int) -> None:
         raise UnreadablePicture(TRUNCATED)
 
 
-def load_nearly_whole(content: bytes) -> Image.Image:
+def load_nearly_whole(content: bytes, side: int) -> Image.Image:
     """A JPEG that lacks its end, as some phones write it, if no more than its bottom edge is lost."""
     *_, last = segments(content)
     image = Image.open(io.BytesIO(content[: last.end] + bytes([0xFF, END_OF_IMAGE])), formats=["JPEG"])
-    image.draft(None, (SIDE, SIDE))
+    image.draft(None, (side, side))
     image.load()
     if image.info.get("progressive"):
         check_last_scan_begins(content, len(image.getbands()))

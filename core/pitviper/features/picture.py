@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import IO, Any, TypeVar, cast
@@ -13,12 +12,14 @@ import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
-from pitviper.annotations.embedded import exif_of, read_embedded
+from pitviper.annotations.embedded import read_embedded
 from pitviper.annotations.fields import Fields
 from pitviper.errors import UnreadablePicture
+from pitviper.features.cropping import SIDEWAYS, WHOLE, as_stored, pixel_edges
 from pitviper.features.formats import DECODERS, SIDE, check_size, reduction
+from pitviper.features.groups import Box
 from pitviper.features.levels import eight_bits, white_level
-from pitviper.features.loading import Pixels, load_pixels, stream_pixels
+from pitviper.features.loading import Pixels, load_pixels, orientation_of, stream_pixels
 from pitviper.features.srgb import flatten, to_srgb
 
 __all__ = ["SIDE", "Picture", "decode"]
@@ -37,7 +38,6 @@ _TURNS: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_SIDEWAYS = (5, 6, 7, 8)
 
 Measure = TypeVar("Measure")
 
@@ -58,7 +58,9 @@ class Picture:
     _squashed: Image.Image
     _detailed: Callable[[], Image.Image]
     size: tuple[int, int]
-    """Of the original, upright."""
+    """Of the original or its region, upright."""
+    pixels: int
+    """In the whole original, which is what decoding it costs."""
     annotations: Fields = field(default_factory=dict)
     """The text that the file itself holds."""
     _measures: dict[object, Any] = field(default_factory=dict)
@@ -94,11 +96,15 @@ class Picture:
         return encoded.getvalue()
 
 
-def decode(file: IO[bytes]) -> Picture:
-    """The first frame of a picture file. Raises UnreadablePicture with the reason."""
+def decode(file: IO[bytes], region: Box = WHOLE) -> Picture:
+    """The first frame of a picture file, or a region of it. Raises UnreadablePicture with the reason."""
     try:
-        image, (pixels, (width, height)) = _open(file)
-        small, orientation = _shrink(pixels), _orientation(image)
+        image, (pixels, whole, is_cropped) = _open(file, region)
+        orientation = orientation_of(image)
+        stored = as_stored(region, orientation)
+        small = _shrink(pixels, WHOLE if is_cropped else stored)
+        left, top, right, bottom = pixel_edges(stored, whole)
+        width, height = right - left, bottom - top
         as_shown = partial(_as_shown, profile=image.info.get("icc_profile"), orientation=orientation)
         detailed = cache(partial(as_shown, small))
         if width * height > _PHOTO_PIXELS:
@@ -106,8 +112,10 @@ def decode(file: IO[bytes]) -> Picture:
             squashed = as_shown(small.resize((SIDE, SIDE), _RESAMPLE))
         else:
             squashed = detailed().resize((SIDE, SIDE), _RESAMPLE)
-        size = (height, width) if orientation in _SIDEWAYS else (width, height)
-        return Picture(squashed, detailed, size, read_embedded(image))
+        size = (height, width) if orientation in SIDEWAYS else (width, height)
+        # A file's words tell of all of it, and would draw a search away from the region.
+        words = read_embedded(image) if region == WHOLE else {}
+        return Picture(squashed, detailed, size, whole[0] * whole[1], words)
     except UnreadablePicture:
         raise
     except UnidentifiedImageError:
@@ -116,7 +124,7 @@ def decode(file: IO[bytes]) -> Picture:
         raise UnreadablePicture(" ".join(str(error).split()) or type(error).__name__) from error
 
 
-def _open(file: IO[bytes]) -> tuple[Image.Image, Pixels]:
+def _open(file: IO[bytes], region: Box) -> tuple[Image.Image, Pixels]:
     """An image that holds the file's metadata, and its pixels."""
     try:
         image = Image.open(file, formats=DECODERS)
@@ -126,10 +134,10 @@ def _open(file: IO[bytes]) -> tuple[Image.Image, Pixels]:
         if start not in (_PNG_START, *TiffImagePlugin.PREFIXES):
             raise
         # Pillow has no mode for some TIFFs, such as colours in floats, and gives up on a PNG's damaged text.
-        pixels = stream_pixels(file, "PNG" if start == _PNG_START else "TIFF")
+        pixels = stream_pixels(file, "PNG" if start == _PNG_START else "TIFF", region)
         return pixels.image, pixels
     check_size(image.size, image.format)
-    return image, load_pixels(image, file)
+    return image, load_pixels(image, file, region)
 
 
 def _as_shown(image: Image.Image, profile: bytes | None, orientation: object) -> Image.Image:
@@ -139,22 +147,16 @@ def _as_shown(image: Image.Image, profile: bytes | None, orientation: object) ->
     return rgb.transpose(_TURNS[orientation]) if orientation in _TURNS else rgb
 
 
-def _orientation(image: Image.Image) -> object:
-    # Pillow's `exif_transpose` turns the full-size image, and fails on damaged metadata.
-    with suppress(Exception):
-        return exif_of(image).get(ExifTags.Base.Orientation)
-    return None
-
-
-def _shrink(image: Image.Image) -> Image.Image:
+def _shrink(image: Image.Image, region: Box) -> Image.Image:
     """In 8 bits, and under 4 * SIDE each way. A large one goes in strips, so it is never copied whole."""
     is_deep_grey = image.mode == "F" or image.mode.startswith("I")
     convert = _deep_grey_converter(image) if is_deep_grey else _to_bands
-    across, down = reduction(image.size)
-    rows = max(1, STRIP_PIXELS // image.width // down) * down
-    if rows >= image.height:
+    left, top, right, bottom = pixel_edges(region, image.size)
+    across, down = reduction((right - left, bottom - top))
+    rows = max(1, STRIP_PIXELS // (right - left) // down) * down
+    if rows >= image.height and region == WHOLE:
         return convert(image) if across == down == 1 else convert(image).reduce((across, down))
-    boxes = ((0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows))
+    boxes = ((left, row, right, min(row + rows, bottom)) for row in range(top, bottom, rows))
     strips = [convert(image.crop(box)).reduce((across, down)) for box in boxes]
     size = strips[0].width, sum(strip.height for strip in strips)
     return Image.frombytes(strips[0].mode, size, b"".join(strip.tobytes() for strip in strips))

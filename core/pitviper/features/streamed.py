@@ -7,7 +7,9 @@ import pyvips
 from PIL import Image
 
 from pitviper.errors import UnreadablePicture
+from pitviper.features.cropping import pixel_edges
 from pitviper.features.formats import check_size, reduction
+from pitviper.features.groups import Box
 from pitviper.features.levels import eight_bits, white_level
 
 # Indexing already has a process on each core, and no file is read twice.
@@ -15,8 +17,8 @@ pyvips.concurrency_set(1)
 pyvips.cache_set_max(0)
 
 
-def shrink_streamed(file: IO[bytes], format: str) -> tuple[Image.Image, tuple[int, int]]:
-    """The small image in 8 bits, and the full size. Neither is turned upright, and no profile is applied."""
+def shrink_streamed(file: IO[bytes], format: str, region: Box) -> tuple[Image.Image, tuple[int, int]]:
+    """The region, small and in 8 bits, and the full size. Nothing is turned, and no profile is applied."""
     file.seek(0)
     source = pyvips.SourceCustom()
     source.on_read(file.read)
@@ -27,7 +29,8 @@ def shrink_streamed(file: IO[bytes], format: str) -> tuple[Image.Image, tuple[in
         image = load(source, access="sequential", fail_on="error", unlimited=True)
         size = image.width, image.height
         check_size(size, format)
-        return _shrunk(image), size
+        left, top, right, bottom = pixel_edges(region, size)
+        return _shrunk(image.crop(left, top, right - left, bottom - top)), size
     except pyvips.Error as error:
         cause = error.detail.strip().partition("\n")[0] or error.message
         raise UnreadablePicture(f"the {format} is damaged or truncated: {cause}") from error

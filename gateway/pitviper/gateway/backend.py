@@ -9,7 +9,7 @@ from pitviper.gateway.locations import UrlsOf, urls_in
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.pictures import Outside
-from pitviper.gateway.queries import Query, Upload
+from pitviper.gateway.queries import Query
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.turns import ROOM, Turns
@@ -33,7 +33,7 @@ class Backend:
     def turns_for(self, query: Query, options: SearchOptions) -> Turns:
         # These take long, and many times the memory of their replies, so they queue apart.
         is_slow = options.top > _MANY_RESULTS or options.explain
-        is_slow = is_slow or any(isinstance(picture, Upload) for picture, _ in query.examples)
+        is_slow = is_slow or any(example.needs_decoding for example in query.examples)
         return self.slow_turns if is_slow else self.quick_turns
 
     def urls_for(self, viewer: Viewer, collection: str) -> UrlsOf:

@@ -4,14 +4,15 @@ import io
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from queue import Empty, LifoQueue
 from typing import IO, NamedTuple
 
 from pitviper.annotations.fields import searchable_text
 from pitviper.cores import CORES
 from pitviper.errors import Overloaded, PitviperError, UnreadablePicture
-from pitviper.features.groups import TextGroup, groups_of
+from pitviper.features.cropping import WHOLE
+from pitviper.features.groups import Box, TextGroup, groups_of
 from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
 from pitviper.index.options import DEFAULT_FEATURES
 
@@ -27,15 +28,21 @@ class Extracted(NamedTuple):
     pixels: int
 
 
-Extract = Callable[[IO[bytes], Sequence[str]], Extracted]
-"""Takes a file, and features as `--features` names them."""
+Source = IO[bytes] | bytes
+"""An open file, or the path of one, which may be too large to hold in memory."""
+Extract = Callable[[Source, Sequence[str], Box], Extracted]
+"""Takes a file, features as `--features` names them, and a region."""
 
 
-def extract_here(file: IO[bytes], features: Sequence[str]) -> Extracted:
+def extract_here(file: Source, features: Sequence[str], region: Box = WHOLE) -> Extracted:
     # Imported here, so that a search by indexed images does not load the decoders.
     from pitviper.features.picture import decode
 
-    picture = decode(file)
+    try:
+        with open(file, "rb") if isinstance(file, bytes) else nullcontext(file) as opened:
+            picture = decode(opened, region)
+    except OSError as error:
+        raise UnreadablePicture(str(error.strerror)) from error
     texts = searchable_text({"embedded": picture.annotations})
     rows = {
         group.name: (
@@ -44,7 +51,7 @@ def extract_here(file: IO[bytes], features: Sequence[str]) -> Extracted:
         )
         for group in groups_of(features)
     }
-    return Extracted(rows, picture.size[0] * picture.size[1])
+    return Extracted(rows, picture.pixels)
 
 
 class IsolatedDecoders:
@@ -61,14 +68,15 @@ class IsolatedDecoders:
         self._warming.daemon = True
         self._warming.start()
 
-    def extract(self, file: IO[bytes], features: Sequence[str]) -> Extracted:
+    def extract(self, file: Source, features: Sequence[str], region: Box = WHOLE) -> Extracted:
         try:
             child = self._idle.get(timeout=_WAIT_SECONDS)
         except Empty:
             raise Overloaded("too many pictures are waiting to be decoded: try again") from None
         try:
             child.replace_if_dead()
-            return child.submit(_extract_in_time, file.read(), features, SECONDS_PER_PICTURE).result()
+            sent = file if isinstance(file, bytes) else io.BytesIO(file.read())
+            return child.submit(_extract_in_time, sent, features, region, SECONDS_PER_PICTURE).result()
         except BrokenProcessPool:
             child.close()
             raise UnreadablePicture(cause_of_death(SECONDS_PER_PICTURE)) from None
@@ -85,6 +93,6 @@ class IsolatedDecoders:
             self.extract(io.BytesIO(_ONE_PIXEL), DEFAULT_FEATURES)
 
 
-def _extract_in_time(content: bytes, features: Sequence[str], seconds: float) -> Extracted:
+def _extract_in_time(file: Source, features: Sequence[str], region: Box, seconds: float) -> Extracted:
     with dying_after(seconds):
-        return extract_here(io.BytesIO(content), features)
+        return extract_here(file, features, region)

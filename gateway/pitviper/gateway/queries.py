@@ -5,6 +5,7 @@ from typing import IO, NamedTuple
 
 from pitviper.annotations.fields import Fields
 from pitviper.errors import InvalidRequest
+from pitviper.features.cropping import WHOLE
 from pitviper.features.groups import Box
 
 _NEUTRAL = 0.001
@@ -18,7 +19,8 @@ class Indexed(NamedTuple):
 class Upload(NamedTuple):
     label: str
     """What an error calls it."""
-    file: IO[bytes]
+    file: IO[bytes] | bytes
+    """Open, or the path of an indexed image's original."""
     indexed_as: Indexed | None = None
     """If that image exists, its words count, as they may come from outside the file."""
 
@@ -26,6 +28,12 @@ class Upload(NamedTuple):
 class Example(NamedTuple):
     picture: Indexed | Upload
     relevance: float = 1.0
+    region: Box = WHOLE
+    """Only this part of the picture counts, and then none of its words do."""
+
+    @property
+    def needs_decoding(self) -> bool:
+        return isinstance(self.picture, Upload) or self.region != WHOLE
 
 
 class Query(NamedTuple):

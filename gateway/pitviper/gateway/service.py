@@ -1,10 +1,12 @@
 """The one search service. It reaches the index only through the calls of `coordinator.proto`."""
 
+import io
 import os
 from collections.abc import Sequence
 
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
-from pitviper.features.groups import FeatureGroup
+from pitviper.features.cropping import WHOLE, checked_region
+from pitviper.features.groups import Box, FeatureGroup
 from pitviper.gateway.accounts.guard import Guard
 from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
@@ -68,6 +70,15 @@ class SearchService:
             wire.ImageName(collection=image.collection, path=image.path)
         ).jpeg
 
+    def original(self, image: Indexed) -> bytes | None:
+        """The path of its file, if this process may read that. Only what is in a catalog has one."""
+        self.thumbnail(image)
+        collection = self.collection(image.collection)
+        path = os.path.join(collection.folder, image.path)
+        # A link put in the file's place since it was indexed could lead anywhere.
+        is_in_place = collection.follows_links or os.path.realpath(path) == path
+        return path if is_in_place and os.path.isfile(path) and os.access(path, os.R_OK) else None
+
     def status(self) -> wire.ClusterStatus:
         return self._coordinator.get_status(wire.StatusRequest())
 
@@ -80,14 +91,18 @@ class SearchService:
         check_limit(len(marked), MAX_EXAMPLES, "examples")
         request = request_for(query, options, self.collection)
         pixels = 0
-        for picture, relevance in marked:
+        notices: list[str] = []
+        for picture, relevance, region in marked:
             if not -1 <= relevance <= 1:
                 raise InvalidRequest(f"a relevance must be from -1 to 1, not {relevance}")
+            if region != WHOLE:
+                checked_region(region, "the region")
+                picture = self._to_crop(picture, notices)
             if isinstance(picture, Indexed):
                 name = wire.ImageName(collection=picture.collection, path=picture.path)
                 request.examples.add(relevance=relevance, indexed=name)
             else:
-                features, own_pixels = self._features_of(picture, searched_by(request))
+                features, own_pixels = self._features_of(picture, region, searched_by(request))
                 if picture.indexed_as:
                     features.words_of.collection, features.words_of.path = picture.indexed_as
                 request.examples.add(relevance=relevance, extracted=features)
@@ -96,17 +111,35 @@ class SearchService:
                     raise InvalidRequest(f"the examples are past the limit of {MAX_UPLOADED_PIXELS:,} pixels")
         with Stage("coordinator"):
             response = self._coordinator.search(request)
+        response.notices.extend(dict.fromkeys(notices))
         return answer_of(response, options, self._groups_in)
+
+    def _to_crop(self, picture: Indexed | Upload, notices: list[str]) -> Indexed | Upload:
+        if isinstance(picture, Upload):
+            return picture._replace(indexed_as=None)
+        label = repr(os.fsdecode(picture.path[:500]))
+        try:
+            if original := self.original(picture):
+                return Upload(label, original)
+            thumbnail = io.BytesIO(self.thumbnail(picture))
+        except NotFound:
+            # The coordinator knows whether it was deleted during the search, or never was there.
+            notices.append(f"the region of {label} is ignored, as the picture is gone")
+            return picture
+        notices.append(f"the original of {label} cannot be read, so its region is cut from the thumbnail")
+        return Upload(label, thumbnail)
 
     def _groups_in(self, *collections: str) -> list[FeatureGroup]:
         return searchable_groups(map(self.collection, collections))
 
-    def _features_of(self, upload: Upload, collections: Sequence[str]) -> tuple[wire.Features, int]:
+    def _features_of(
+        self, upload: Upload, region: Box, collections: Sequence[str]
+    ) -> tuple[wire.Features, int]:
         """And its number of pixels."""
         features = dict.fromkeys(name for c in map(self.collection, collections) for name in c.features)
         try:
             with Stage("decode"):
-                rows, pixels = self._extract(upload.file, list(features))
+                rows, pixels = self._extract(upload.file, list(features), region)
         except UnreadablePicture as error:
             raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
         groups = {name: wire.Row(version=version, content=row) for name, (version, row) in rows.items()}

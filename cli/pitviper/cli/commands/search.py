@@ -9,6 +9,7 @@ from pitviper.gateway.definitions import DEFINITIONS
 from pitviper.index.address import StoreAddress
 
 _PATHS: dict[str, Any] = {"type": click.Path(readable=False), "multiple": True}
+_REGIONS: dict[str, Any] = {"nargs": 2, "multiple": True, "metavar": "IMAGE BOX"}
 START = "start"
 
 
@@ -30,6 +31,8 @@ def _defined(name: str, metavar: str | None = None, flag: str | None = None) -> 
 @click.argument("name")
 @option("--like", **_PATHS, metavar="IMAGE", help="A good example.")
 @option("--unlike", **_PATHS, metavar="IMAGE", help="A bad example.")
+@option("--like-region", **_REGIONS, help="Part of a good example.")
+@option("--unlike-region", **_REGIONS, help="Part of a bad example.")
 @option("--text", metavar="WORDS", help="Words to look for in the annotations.")
 @option("--folder", **_PATHS, metavar="FOLDER", help="Return only images in this sub-folder.")
 @option("--keyword", multiple=True, metavar="WORDS", help="Return only images that have all these words.")
@@ -55,15 +58,16 @@ def _defined(name: str, metavar: str | None = None, flag: str | None = None) -> 
 def search(name: str, store: StoreAddress, as_json: bool, **stated: Any) -> None:
     """Find images in the collection NAME. It needs no running server.
 
-    IMAGE is any picture file, or a path as results show it. --like, --unlike, --folder, --keyword,
-    --only and --also may be repeated. With no example and no --text, the results are a random sample.
+    IMAGE is any picture file, or a path as results show it. BOX is left,top,width,height in shares of the
+    upright picture, as in 0.5,0,0.5,0.25. Examples, --folder, --keyword, --only and --also may be repeated.
+    With no example and no --text, the results are a random sample.
     """
     from pitviper.cli.searching import run_search
 
     if stated["cursor"] == START:
         stated["cursor"] = ""
     if stated.pop("list_objects"):
-        if not stated["like"]:
+        if not (stated["like"] or stated["like_region"]):
             raise click.UsageError("--list-objects needs an example: add --like IMAGE")
         stated |= {"algorithm": "objects", "explain": True, "top": 0}
     run_search(store, name, stated, as_json=as_json)

@@ -69,14 +69,9 @@ def create_app(backend: Backend) -> FastAPI:
     def original(request: Request) -> Response:
         image = _requested(request)
         with turn_of(request, backend, viewer_of_image(request, access, image)) as service, Stage("picture"):
-            jpeg = service.thumbnail(image)
-            collection = service.collection(image.collection)
-        path = os.path.join(collection.folder, image.path)
-        # A link put in the file's place since it was indexed could lead anywhere.
-        is_in_place = collection.follows_links or os.path.realpath(path) == path
-        if is_in_place and os.path.isfile(path) and os.access(path, os.R_OK):
-            return FileResponse(os.fsdecode(path), headers=_headers_for(request), media_type=media_type(path))
-        return _thumbnail_response(request, jpeg)
+            if not (path := service.original(image)):
+                return _thumbnail_response(request, service.thumbnail(image))
+        return FileResponse(os.fsdecode(path), headers=_headers_for(request), media_type=media_type(path))
 
     for kind, answer in ((THUMBNAILS, thumbnail), (IMAGES, original)):
         for start in ("", f"/{SIGNED}/{{ticket}}"):

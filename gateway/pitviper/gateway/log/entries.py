@@ -7,6 +7,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from pitviper.features.cropping import WHOLE
+from pitviper.features.groups import Box
+
 _LIKE_A_SESSION_ID = re.compile("[0-9]{19,}")
 
 
@@ -15,6 +18,7 @@ class Mark(NamedTuple):
     """None for a picture from outside, whose path is then only the scheme of its URL."""
     path: bytes
     relevance: float
+    region: Box = WHOLE
 
 
 class Entry(NamedTuple):
@@ -49,11 +53,19 @@ def to_row(entry: Entry, secret: bytes) -> dict[str, object]:
         "session": safe(entry.session),
         "transaction": safe(entry.transaction),
         "details": json.dumps({name: safe(text) for name, text in entry.details.items()}),
-        "marks": json.dumps([(m.collection, os.fsdecode(m.path), m.relevance) for m in entry.marks]),
+        "marks": json.dumps(list(map(_listed, entry.marks))),
     }
 
 
+def _listed(mark: Mark) -> list[object]:
+    region = () if mark.region == WHOLE else mark.region
+    return [mark.collection, os.fsdecode(mark.path), mark.relevance, *region]
+
+
 def from_row(row: Mapping[Any, Any]) -> Entry:
-    marks = [Mark(name, os.fsencode(path), relevance) for name, path, relevance in json.loads(row["marks"])]
+    marks = [
+        Mark(name, os.fsencode(path), relevance, Box._make(region or WHOLE))
+        for name, path, relevance, *region in json.loads(row["marks"])
+    ]
     who = row["user_name"], row["session"], row["transaction"]
     return Entry(row["time"], row["kind"], *who, json.loads(row["details"]), marks)

@@ -6,6 +6,7 @@ from urllib.parse import quote_from_bytes
 
 from lxml import etree
 
+from pitviper.features.cropping import WHOLE, written_region
 from pitviper.gateway.locations import IMAGES, url_prefix
 from pitviper.gateway.log.entries import Entry, Mark
 from pitviper.gateway.mrml.framing import Element
@@ -35,6 +36,8 @@ def _element(entry: Entry, origin: str) -> Element:
         listed = etree.SubElement(element, "user-relevance-element-list")
         for mark in entry.marks:
             graded = {"image-location": _location(mark, origin), "user-relevance": f"{mark.relevance:g}"}
+            if mark.region != WHOLE:
+                graded["pv-region"] = written_region(mark.region)
             etree.SubElement(listed, "user-relevance-element", graded)
     return element
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from pitviper.errors import InvalidRequest
+from pitviper.features.cropping import WHOLE, parse_region
+from pitviper.features.groups import Box
 from pitviper.gateway.log.entries import Mark
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, collections_in, template_named
 from pitviper.gateway.mrml.attributes import RESULT_OPTIONS, stated_options, with_options
@@ -43,7 +45,7 @@ def read_step(
     check_limit(len(graded), MAX_EXAMPLES, "examples")
     query = Query(
         collections,
-        [Example(pictures.at(url, collections, allowance), relevance) for url, relevance in graded],
+        [Example(pictures.at(url, collections, allowance), relevance, box) for url, relevance, box in graded],
         text="" if is_random else element.get("pv-text", ""),
         folders=[unquote_to_bytes(folder.get("path", "")) for folder in element.iterchildren("pv-folder")],
         keywords=[words] if (words := element.get("pv-keywords", "").strip()) else [],
@@ -62,7 +64,7 @@ def read_step(
         # Its marks are those of the first page, and not new judgements.
         "pv-later-page": "yes" if query.cursor else "",
     }
-    marks = [_mark(url, example) for (url, _), example in zip(graded, query.examples, strict=True)]
+    marks = [_mark(url, example) for (url, *_), example in zip(graded, query.examples, strict=True)]
     return Step(query, options, {name: text for name, text in details.items() if text}, marks)
 
 
@@ -71,7 +73,7 @@ def _options_of(template: str) -> SearchOptions:
     return SearchOptions.model_validate(template_named(template).model_dump())
 
 
-def _graded_urls(step: Element) -> Iterator[tuple[str, float]]:
+def _graded_urls(step: Element) -> Iterator[tuple[str, float, Box]]:
     for marks in step.iterchildren(*_MARK_LISTS):
         for mark in marks.iterchildren("user-relevance-element"):
             stated = mark.get("user-relevance", "")
@@ -80,7 +82,9 @@ def _graded_urls(step: Element) -> Iterator[tuple[str, float]]:
             except ValueError:
                 raise InvalidRequest(f"user-relevance must be a number, not {stated[:100]!r}") from None
             if not is_neutral(relevance):
-                yield mark.get("image-location", ""), relevance
+                written = mark.get("pv-region", "").strip()
+                region = parse_region(written, "pv-region") if written else WHOLE
+                yield mark.get("image-location", ""), relevance, region
 
 
 def _listed(step: Element, collections: Sequence[str], pictures: Pictures) -> list[Indexed]:
@@ -96,6 +100,6 @@ def _listed(step: Element, collections: Sequence[str], pictures: Pictures) -> li
 
 def _mark(url: str, example: Example) -> Mark:
     if isinstance(example.picture, Indexed):
-        return Mark(*example.picture, example.relevance)
+        return Mark(*example.picture, example.relevance, example.region)
     # The rest may be a picture, a private path or a token.
-    return Mark(None, url[: url.index(":") + 1].lower().encode(), example.relevance)
+    return Mark(None, url[: url.index(":") + 1].lower().encode(), example.relevance, example.region)

@@ -173,5 +173,6 @@ def test_a_wrong_address_or_token_is_named_at_once(ray_cluster, store, photos, m
         (ray_cluster.address, "token"),
     ):
         finished = run("index", photos, "--store", store.root, "--ray", address)
-        assert (finished.returncode, finished.stderr.count("\n")) == (1, 1), finished.stderr
-        assert cause in finished.stderr
+        # Ray's C++ client logs a wrong token itself, whatever its log level.
+        (line,) = [line for line in finished.stderr.splitlines() if "gcs_client.cc" not in line]
+        assert (finished.returncode, line.startswith("pitviper: "), cause in line) == (1, True, True)

@@ -105,7 +105,6 @@ class Indexer:
         # Ray reads these as it is imported.
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "error")
         from pitviper.index.ray_crew import RayCrew
 
         return RayCrew(self.options.ray, self.store, self.collection, interrupts)

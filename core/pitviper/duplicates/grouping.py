@@ -11,7 +11,7 @@ from pitviper.duplicates.alignment import Warp
 from pitviper.duplicates.candidates import NEIGHBOURS, Pairs, find_candidates
 from pitviper.duplicates.matching import Matcher
 
-_AT_ONCE = 1024
+_AT_ONCE, _GATHERED_AT_ONCE = 1024, 128
 _ROUNDS = 4
 _LAST_ROW = np.array([[0.0, 0, 1]])
 
@@ -44,9 +44,16 @@ def group(matcher: Matcher, threads: Executor) -> Numbers:
     _, distinct, twin_of = np.unique(matcher.sketches.checksum, return_index=True, return_inverse=True)
     links = _link(matcher, distinct, threads)
     centres = np.full(len(twin_of), -1)
-    for picture in links.central_first().tolist():
-        if centres[picture] < 0:
-            _gather(matcher, links, picture, centres)
+
+    def gather_all(pictures: Numbers) -> None:
+        for picture in pictures.tolist():
+            if centres[picture] < 0:
+                _gather(matcher, links, picture, centres)
+
+    # No link joins two clusters, so threads with whole ones never meet.
+    linked = links.central_first()
+    clusters = links.clusters[linked]
+    list(threads.map(gather_all, np.split(linked, clusters.searchsorted(clusters[::_GATHERED_AT_ONCE]))))
     labels: Numbers = np.where(centres < 0, np.arange(len(centres)), centres)[distinct[twin_of]]
     return labels
 

@@ -21,8 +21,8 @@ class Matcher:
         self.sketches, self._tolerance = sketches, tolerance
 
         @lru_cache(256)
-        def closely(picture: int) -> Image.Image:
-            return close_up(thumbnail(picture), sketches.box[picture])
+        def closely(picture: int, pixels: int) -> Image.Image:
+            return close_up(thumbnail(picture), sketches.box[picture], pixels)
 
         self._closely = closely
 
@@ -43,7 +43,9 @@ class Matcher:
         # The mirror image of an arrow, a clock or a tricolour is another one.
         if style == DRAWN and warp[0, 0] < 0:
             return False
-        blemish = worst_blemish(self._closely(one), self._closely(other), warp, is_drawn=style == DRAWN)
+        pixels = min(self.sketches.grade[[one, other]].tolist())
+        close_ups = self._closely(one, pixels), self._closely(other, pixels)
+        blemish = worst_blemish(*close_ups, warp, is_drawn=style == DRAWN)
         return blemish <= self._tolerance.blemish
 
 

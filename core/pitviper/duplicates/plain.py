@@ -8,7 +8,9 @@ from pitviper.duplicates.alignment import Warp
 from pitviper.duplicates.sketches import open_reduced
 
 _SIDE = 96
-_BLUR = ImageFilter.GaussianBlur(1)
+# Of the blur of brightness, and of colour, which JPEG keeps far more coarsely.
+_RADII = 1, 2.5, 2.5
+_SHARP_PIXELS = 128
 _MOST_GAIN, _MOST_DRAWN_CAST = 1.45, 1.08
 _CAPTION_ROWS = 16
 _GREY_LEVELS = 4
@@ -17,10 +19,14 @@ _SLIP = 0.7
 _LEAST_AGREEMENT = 0.8
 
 
-def close_up(thumbnail: bytes, box: NDArray[np.float32]) -> Image.Image:
-    image, size, _ = open_reduced(thumbnail, "RGB", _SIDE)
+def close_up(thumbnail: bytes, box: NDArray[np.float32], pixels: int) -> Image.Image:
+    """Without the detail that a copy of this many pixels across would have lost."""
+    image, size, _ = open_reduced(thumbnail, "YCbCr", _SIDE)
     left, top, right, bottom = box * (2 * size)
-    return image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, (left, top, right, bottom)).filter(_BLUR)
+    bands = image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, (left, top, right, bottom)).split()
+    radii = (radius * max(1, _SHARP_PIXELS / pixels) for radius in _RADII)
+    blurred = [band.filter(ImageFilter.GaussianBlur(r)) for band, r in zip(bands, radii, strict=True)]
+    return Image.merge("YCbCr", blurred).convert("RGB")
 
 
 def worst_blemish(one: Image.Image, other: Image.Image, warp: Warp, *, is_drawn: bool) -> float:
@@ -50,7 +56,7 @@ def worst_blemish(one: Image.Image, other: Image.Image, warp: Warp, *, is_drawn:
     gains = np.sqrt((a.var(1) + 1) / (b.var(1) + 1)).clip(1 / _MOST_GAIN, _MOST_GAIN)[:, None]
     if is_drawn:
         gains = gains.clip(gains.mean() / _MOST_DRAWN_CAST, gains.mean() * _MOST_DRAWN_CAST)
-    slip = _SLIP * np.maximum(np.hypot(*a_slopes), gains * np.hypot(*b_slopes)).max(0)
+    slip = _SLIP * np.sqrt(np.maximum((a_slopes**2).sum(0), gains**2 * (b_slopes**2).sum(0)).max(0))
     return float((np.abs(a - gains * b) - slip).max())
 
 
@@ -63,6 +69,7 @@ def _within(
     planes: NDArray[np.float32], inner: NDArray[np.bool_]
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Each colour's levels there, and its slopes across and down."""
-    across = planes[:, 2:-2, 3:-1] - planes[:, 2:-2, 1:-3]
-    down = planes[:, 3:-1, 2:-2] - planes[:, 1:-3, 2:-2]
-    return planes[:, 2:-2, 2:-2][:, inner], np.array([across[:, inner] / 2, down[:, inner] / 2])
+    # Indexing by the mask would leave the colours interleaved, and every later sum several times slower.
+    places, flat = np.flatnonzero(np.pad(inner, 2)), planes.reshape(3, -1)
+    slopes = [(flat.take(places + step, 1) - flat.take(places - step, 1)) / 2 for step in (1, _SIDE)]
+    return flat.take(places, 1), np.array(slopes)

@@ -1,5 +1,6 @@
 """Workers behind real gRPC, in this process so that a test can make any call of theirs misbehave."""
 
+import shutil
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import Overloaded, StoreError, Unavailable, Unreachable
+from pitviper.index.manifest import publish_manifest, read_manifest
 from pitviper.index.store import Store
 from pitviper.proto import peers, server
 from pitviper.proto.discovery import Discovery
@@ -34,11 +36,12 @@ class Rig:
     def __init__(self, store, stack):
         self.store, self._stack = store, stack
         self.listed, self.servers, self.stores, self.calls, self.faults = {}, {}, {}, [], {}
+        self.workers = {}
         self.expected = search(local_coordinator(store), EXAMPLES, 40)
 
     def add(self, name, contract=None):
         self.stores[name] = Store(self.store.root)
-        worker = Worker(self.stores[name], name)
+        worker = self.workers[name] = Worker(self.stores[name], name)
 
         def score(request):
             self.calls.append((name, request))
@@ -279,3 +282,30 @@ def test_a_commit_is_searched_once_workers_have_it_and_a_damaged_one_is_named(ri
     wait_for(lambda: rig.status().collections[0].images == 1500)
     with pytest.raises(StoreError, match=damaged.groups["nibbles"].name):
         rig.answers()
+
+
+def test_a_store_that_goes_is_named_and_one_restored_from_a_backup_is_followed(rig, tmp_path):
+    shutil.copytree(rig.store.root, tmp_path / "backup")
+    corpus.remove(rig.store, [b"3.jpg"])
+    rig.start("a")
+    rig.store.root.rename(tmp_path / "lost")
+    assert "does not exist" in wait_for(rig.coordinator.why_not_ready)
+    assert "does not exist" in rig.status().faults[0]
+    (tmp_path / "backup").rename(rig.store.root)
+    wait_for(lambda: rig.status().collections[0].images == 1498 and not rig.coordinator.why_not_ready())
+    assert rig.answers()
+
+
+def test_a_shard_stays_ready_when_a_feature_is_removed(rig):
+    rig.start("a")
+    manifest = read_manifest(rig.store, NAME)
+    groups = manifest.feature_set.groups
+    features = manifest.feature_set.model_copy(update={"groups": {"bytes": groups["bytes"]}})
+    segments = tuple(s.model_copy(update={"groups": {"bytes": s.groups["bytes"]}}) for s in manifest.segments)
+    following = manifest.generation + 1
+    publish_manifest(
+        rig.store, NAME, manifest.changed(generation=following, feature_set=features, segments=segments)
+    )
+    wait_for(lambda: rig.status().collections[0].generation == following)
+    wanted = rig.workers["a"]._holding._wanted
+    wait_for(lambda: {(len(w.shard.files), w.is_held) for w in wanted.copy().values()} == {(2, True)})

@@ -150,6 +150,14 @@ def test_a_logo_on_transparency_stays_visible(ink, format):
     assert abs(planes[0, 128, 128] - planes[0, 0, 0]) > 150
 
 
+def test_a_white_part_of_a_coloured_logo_stays_visible_unless_colour_frames_it():
+    logo = Image.new("RGBA", (256, 256), (0, 0, 0, 0))
+    ImageDraw.Draw(logo).rectangle((20, 20, 230, 100), fill="white", outline="black", width=20)
+    assert decoded(encoded(logo)).planes[0, 255, 0] == 255
+    ImageDraw.Draw(logo).ellipse((90, 140, 170, 220), fill="white")
+    assert decoded(encoded(logo)).planes[0, [30, 180, 255], 128].tolist() == [0, 255, 150]
+
+
 def test_a_small_picture_is_not_enlarged_for_its_thumbnail():
     assert Image.open(io.BytesIO(decoded(encoded(scene(1, size=(90, 60)))).thumbnail())).size == (90, 60)
 

@@ -49,6 +49,7 @@ def run_serve(
     store = Store(address)
     with process_for("serve", options) as process:
         gateway = Gateway(process, gateway_options, address)
+        store.local_folder()
         if demo:
             folder = write_demo_pictures(store)
         indexer = indexer_for(address, folder, name=name, **indexing) if folder else None

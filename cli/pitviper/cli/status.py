@@ -39,6 +39,8 @@ def run_status(
         print(json.dumps(status_as_json(status)))
     else:
         _print_tables(status, shards)
+    if status.faults:
+        raise Unavailable("; ".join(status.faults))
     if cold := sum(not shard.warm for collection in status.collections for shard in collection.shards):
         raise Unavailable(f"no worker has {counted(cold, 'shard')} ready")
 

@@ -81,6 +81,13 @@ class Cluster:
         )
         return self._up(names)
 
+    def why_not_ready(self) -> str:
+        reports = [peer.report for peer in self.peers.up() if peer.report]
+        faults = (
+            () if any(report.held for report in reports) else (f for r in reports for f in r.faults.values())
+        )
+        return self.peers.why_none_is_up() or next((f"no worker can load a shard: {f}" for f in faults), "")
+
     def is_ready_for(self, collection: str, manifest: Manifest) -> bool:
         """Whether no query would wait for a shard to be fetched. A damaged one is refused at once."""
         return all(

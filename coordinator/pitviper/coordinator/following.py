@@ -19,7 +19,8 @@ class Follower:
     def __init__(self, generations: Generations, cluster: Cluster) -> None:
         self._generations, self._cluster = generations, cluster
         self._upcoming: dict[str, Generation] = {}
-        self._faults: dict[str, str] = {}
+        self.faults: dict[str, str] = {}
+        """By collection, or under no name for the store. Empty where all is well."""
         self._stopping = threading.Event()
         self.why_not_ready = "the store has not been read yet"
         threading.Thread(target=self._keep_following, name="follower", daemon=True).start()
@@ -30,17 +31,24 @@ class Follower:
     def _keep_following(self) -> None:
         while not self._stopping.is_set():
             try:
-                for name in self._generations.list_store():
+                names = self._generations.list_store()
+                self._upcoming = {name: g for name, g in self._upcoming.items() if name in names}
+                self.faults = {name: fault for name, fault in self.faults.items() if name in ("", *names)}
+                for name in names:
                     self._look_at(name)
+                for name in self._cluster.layout.homes.keys() - names if self.why_not_ready else ():
+                    _log.warning("--place names %r, which is not a collection yet", name)
                 self._note("", "")
                 self.why_not_ready = ""
             except Exception as error:  # Nothing else would ever look at the store again.
                 self._note("", f"cannot follow the store: {error}")
-                self.why_not_ready = self.why_not_ready and str(error)
+                # A cache outlasts S3, but no worker can read a folder that has gone.
+                if self.why_not_ready or isinstance(error, StoreError):
+                    self.why_not_ready = str(error)
             for _ in range(round(RECHECK_SECONDS / _GLANCE_SECONDS)):
                 for name, generation in list(self._upcoming.items()):
                     if self._cluster.is_ready_for(name, generation.manifest) or not self._cluster.peers.up():
-                        self._generations.adopt(self._upcoming.pop(name))
+                        self._generations.adopt(self._upcoming.pop(name), self._generations.in_hand(name))
                 self._stopping.wait(_GLANCE_SECONDS)
 
     def _look_at(self, name: str) -> None:
@@ -63,9 +71,9 @@ class Follower:
             self._cluster.want(name, [current.manifest, newest.manifest])
         elif not current:
             self._upcoming.pop(name, None)
-            self._generations.adopt(newest)
+            self._generations.adopt(newest, None)
 
     def _note(self, subject: str, fault: str) -> None:
-        if fault and fault != self._faults.get(subject):
+        if fault and fault != self.faults.get(subject):
             _log.warning("%s", fault)
-        self._faults[subject] = fault
+        self.faults[subject] = fault

@@ -98,7 +98,7 @@ class Generations:
         generation, checked = self._current.get(collection, (None, 0.0))
         if generation and (self.is_followed or time.monotonic() - checked < RECHECK_SECONDS):
             return generation
-        return self.adopt(self.load(collection, generation))
+        return self.adopt(self.load(collection, generation), generation)
 
     def in_hand(self, collection: str) -> Generation | None:
         return self._current.get(collection, (None,))[0]
@@ -122,17 +122,12 @@ class Generations:
     def is_on_record(self, generation: Generation) -> bool:
         return bool(self._store.read_manifest(generation.snapshot.collection, generation.manifest.generation))
 
-    def adopt(self, generation: Generation) -> Generation:
-        """Unless another thread has adopted a later one."""
-        collection, manifest = generation.snapshot.collection, generation.manifest
+    def adopt(self, generation: Generation, known: Generation | None) -> Generation:
+        """In place of the known one, unless another thread has replaced that meanwhile."""
+        collection = generation.snapshot.collection
         with self._lock:
-            known = self.in_hand(collection)
-            if (
-                not known
-                or known.manifest.committed_at <= manifest.committed_at
-                or known.manifest.generation < manifest.generation
-            ):
-                self._cluster.want(collection, [manifest])
+            if self.in_hand(collection) in (known, None):
+                self._cluster.want(collection, [generation.manifest])
                 self._current[collection] = generation, time.monotonic()
         return generation
 
@@ -159,6 +154,8 @@ class Generations:
 
     def list_store(self) -> list[str]:
         """The store's collections. Those that have been removed are let go."""
+        if not self._store.address.is_remote and not self._store.root.is_dir() and self.is_followed:
+            raise StoreError(f"the store {self._store.root} does not exist")
         known = set(self._current)
         self._names = self._store.collections()
         self.forget(known.difference(self._names))

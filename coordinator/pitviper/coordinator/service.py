@@ -48,16 +48,18 @@ class Coordinator:
 
     def why_not_ready(self) -> str:
         """Empty if it is."""
-        return (
-            self._follower.why_not_ready if self._follower else ""
-        ) or self._cluster.peers.why_none_is_up()
+        return (self._follower.why_not_ready if self._follower else "") or self._cluster.why_not_ready()
 
     def greet(self, _: wire.GreetRequest) -> wire.Greeting:
         contract = contract_of(wire.DESCRIPTOR.services_by_name["Coordinator"])
         return wire.Greeting(name=self._name, contract=contract, why_not_ready=self.why_not_ready())
 
     def get_status(self, _: wire.StatusRequest) -> wire.ClusterStatus:
-        status = status_of(self._cluster, self._generations.manifests())
+        status = status_of(
+            self._cluster,
+            self._generations.manifests(),
+            self._follower.faults.copy() if self._follower else {},
+        )
         status.coordinator = self._name
         return status
 

@@ -4,9 +4,11 @@ import io
 import random
 from functools import lru_cache, reduce
 
+import numpy as np
 from PIL import Image, ImageChops, ImageCms
 
-_WHITE, _DARK_GREY = (255, 255, 255), (64, 64, 64)
+_WHITE, _MID_GREY, _DARK_GREY = (255, 255, 255), (150, 150, 150), (64, 64, 64)
+_NOTICEABLE = 0.02
 
 
 def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
@@ -30,8 +32,22 @@ def _srgb_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | N
 
 
 def flatten(rgb: Image.Image, alpha: Image.Image) -> Image.Image:
-    # White artwork would vanish on white. Compression may have darkened a few of its pixels.
-    darkest = reduce(ImageChops.darker, rgb.split())
-    levels = darkest.histogram(mask=alpha.point([0] * 128 + [255] * 128))
-    is_white = 50 * sum(levels[:216]) < sum(levels)
-    return Image.composite(rgb, Image.new("RGB", rgb.size, _DARK_GREY if is_white else _WHITE), alpha)
+    return Image.composite(rgb, Image.new("RGB", rgb.size, _ground_for(rgb, alpha)), alpha)
+
+
+def _ground_for(rgb: Image.Image, alpha: Image.Image) -> tuple[int, int, int]:
+    """White, unless the artwork or a whole part of it would vanish there."""
+    opaque = np.asarray(alpha) >= 128
+    # Compression may have darkened a few of its pixels.
+    tinted = opaque & (np.asarray(reduce(ImageChops.darker, rgb.split())) < 216)
+    area, tinted_area = np.count_nonzero(opaque), np.count_nonzero(tinted)
+    if tinted_area < _NOTICEABLE * area:
+        return _DARK_GREY
+    if area - tinted_area <= _NOTICEABLE * area:
+        return _WHITE
+    from scipy import ndimage
+
+    parts, _ = ndimage.label(opaque)
+    areas = np.bincount(parts.ravel())
+    is_white = np.bincount(parts[tinted], minlength=len(areas)) < _NOTICEABLE * areas
+    return _MID_GREY if areas[1:][is_white[1:]].sum() > _NOTICEABLE * area else _WHITE

@@ -118,9 +118,7 @@ def open_channel(address: str, security: Security, host: str = "") -> grpc.Chann
     if not security.authority:
         return grpc.insecure_channel(address, options)
     options += [("grpc.ssl_target_name_override", host)] if host else []
-    return grpc.secure_channel(
-        address, grpc.ssl_channel_credentials(security.authority.read_bytes()), options
-    )
+    return grpc.secure_channel(address, grpc.ssl_channel_credentials(security.trusted), options)
 
 
 def _nothing() -> None:

@@ -168,7 +168,9 @@ class Peers:
             cause = f"{peer.name} runs another version of Pitviper, whose contract is {outcome.contract}"
             self._refuse(peer, f"{cause} and not {self._contract}", is_worth_saying=True)
         elif any(other is not peer and other.name == peer.name for other in self.up()):
-            peer.fail(f"another address answers to the name {peer.name}")
+            self._refuse(
+                peer, f"{peer.address} has the name {peer.name}, and so has another", is_worth_saying=True
+            )
         else:
             if peer.fault:
                 _log.info("%s is up at %s", peer.name, peer.address)

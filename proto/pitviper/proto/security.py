@@ -4,6 +4,7 @@ import ipaddress
 import socket
 import ssl
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pitviper.errors import InvalidRequest
@@ -33,9 +34,16 @@ class Security:
         self.server_context()
         if self.authority:
             try:
-                ssl.create_default_context(cafile=self.authority)
+                ssl.create_default_context(cadata=(self.trusted or b"?").decode("ascii", "ignore"))
             except OSError as error:
-                raise InvalidRequest(f"cannot use --tls-ca {self.authority}: {error.strerror}") from error
+                raise InvalidRequest(
+                    f"cannot use --tls-ca {self.authority}: {error.strerror or error}"
+                ) from error
+
+    @cached_property
+    def trusted(self) -> bytes | None:
+        """Read once, so that a file which is being replaced keeps no peer from joining."""
+        return self.authority.read_bytes() if self.authority else None
 
     def server_context(self) -> ssl.SSLContext | None:
         if not self.certificate:

@@ -1,5 +1,6 @@
 """The shards that coordinators want this worker to have ready. They are loaded beside the queries."""
 
+import logging
 import threading
 import time
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pitviper.telemetry.metrics import HELD_SHARDS
 _FORGET_SECONDS = 30
 _REVISIT_SECONDS = 5
 _WAIT_SECONDS = 0.2
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -38,7 +40,9 @@ class Holding:
             if not self._loader:
                 self._loader = threading.Thread(target=self._keep_loading, name="loader", daemon=True)
                 self._loader.start()
-            new = [_Wanted(shard, now) for shard in request.shards if shard.key not in self._wanted]
+            # A shard has fewer files once a feature has been removed.
+            known = {key: wanted.shard for key, wanted in self._wanted.items()}
+            new = [_Wanted(shard, now) for shard in request.shards if shard != known.get(shard.key)]
             self._wanted |= {wanted.shard.key: wanted for wanted in new}
             for shard in request.shards:
                 self._wanted[shard.key].asked_at = now
@@ -80,4 +84,8 @@ class Holding:
             wanted.is_held, wanted.fault = True, ""
         except PitviperError as error:
             # A store that is down will be back, and says nothing against the shard.
-            wanted.is_held, wanted.fault = False, str(error) if isinstance(error, StoreError) else ""
+            fault = str(error) if isinstance(error, StoreError) else ""
+            # One that was ready and is gone has most likely just been collected.
+            if fault and fault != wanted.fault and not wanted.is_held:
+                _log.warning("cannot load a shard of %r: %s", wanted.shard.collection, fault)
+            wanted.is_held, wanted.fault = False, fault

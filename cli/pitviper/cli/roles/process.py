@@ -1,7 +1,7 @@
 """What every role's process does: log, answer probes, and run until it is told to stop."""
 
 import gc
-import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -46,7 +46,8 @@ class Process:
             self._why_not_ready = why_not_ready
             announce()
             while True:
-                signal.pause()
+                # Any thread may be the one to get a signal, and only this one can act on it.
+                time.sleep(0.1)
         self._why_not_ready = lambda: "it is stopping"
 
 

@@ -853,6 +853,7 @@ class ClusterStatus(_message.Message):
     SHARD_BY_FIELD_NUMBER: _builtins.int
     WORKERS_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
+    FAULTS_FIELD_NUMBER: _builtins.int
     coordinator: _builtins.str
     replicas: _builtins.int
     shard_by: _builtins.str
@@ -860,6 +861,10 @@ class ClusterStatus(_message.Message):
     def workers(self) -> _containers.RepeatedCompositeFieldContainer[Global___WorkerStatus]: ...
     @_builtins.property
     def collections(self) -> _containers.RepeatedCompositeFieldContainer[Global___CollectionStatus]: ...
+    @_builtins.property
+    def faults(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What is wrong with the store, or with a whole collection."""
+
     def __init__(
         self,
         *,
@@ -868,10 +873,11 @@ class ClusterStatus(_message.Message):
         shard_by: _builtins.str = ...,
         workers: _abc.Iterable[Global___WorkerStatus] | None = ...,
         collections: _abc.Iterable[Global___CollectionStatus] | None = ...,
+        faults: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "coordinator", b"coordinator", "replicas", b"replicas", "shard_by", b"shard_by", "workers", b"workers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "coordinator", b"coordinator", "faults", b"faults", "replicas", b"replicas", "shard_by", b"shard_by", "workers", b"workers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,12 +5,16 @@ STUBS ?= proto
 # The programs that tests/full starts. Point it at a folder that has them to skip the download.
 export TEST_TOOLS ?= $(CURDIR)/.tools
 
+# Only with a GPU is there a use for PyPI's Linux build, which brings gigabytes of CUDA: TORCH=torch
+TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
+WITH_MODELS := $(findstring dinov2,$(FEATURES))$(findstring siglip,$(FEATURES))
+
 .PHONY: run test test-full lint stubs lock bench clean
 
 # `exec`, so that a signal which make passes on reaches the server itself.
 run: export PHOTOS_AS_TYPED := $(value PHOTOS)
-run: $(VENV)/.product
-	@exec $(BIN)/pitviper serve $(if $(value PHOTOS),-- "$$PHOTOS_AS_TYPED",--demo)
+run: $(VENV)/.product $(if $(WITH_MODELS),$(VENV)/.learned)
+	@exec $(BIN)/pitviper serve $(if $(FEATURES),--features "$(FEATURES)") $(if $(value PHOTOS),-- "$$PHOTOS_AS_TYPED",--demo)
 
 test: $(VENV)/.development
 	$(BIN)/pytest -q --ignore=tests/full
@@ -29,15 +33,16 @@ stubs: $(VENV)/.development
 	PATH="$(abspath $(BIN)):$$PATH" python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) \
 		--grpc_python_out=$(STUBS) --mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) proto/pitviper/proto/v1/*.proto
 
-bench: $(VENV)/.development
+bench: $(VENV)/.development $(VENV)/.learned
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(ARGS)
 
 lock: $(VENV)/.created
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
 		pyproject.toml --group dev -o requirements.lock
+	echo torch >$(VENV)/unlocked.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
-		pyproject.toml --all-extras --constraint requirements.lock -o requirements-full.lock
+		pyproject.toml --all-extras --excludes $(VENV)/unlocked.txt --constraint requirements.lock -o requirements-full.lock
 
 clean:
 	find . -name __pycache__ -not -path "./$(VENV)/*" -prune -exec rm -r {} +
@@ -57,7 +62,14 @@ $(VENV)/.development: $(VENV)/.product
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.lock
 	@touch $@
 
-$(VENV)/.full: requirements-full.lock $(VENV)/.development
+$(VENV)/.learned: requirements-full.lock $(VENV)/.product
+	@echo "Installing $(TORCH) and transformers ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)" 2>/dev/null || \
+		$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)" --index-url https://download.pytorch.org/whl/cpu
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements-full.lock --editable ".[learned]"
+	@touch $@
+
+$(VENV)/.full: requirements-full.lock $(VENV)/.development $(VENV)/.learned
 	@echo "Installing the extras ..."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-full.lock
 	@touch $@

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    blend,
     cluster,
     command,
     concurrency,
@@ -15,6 +16,7 @@ from benchmarks import (
     indexing,
     latency,
     layout,
+    learned,
     mishaps,
     quality,
     scoring,
@@ -27,11 +29,13 @@ BENCHMARKS = {
     m.__name__.split(".")[-1]: m
     for m in (
         quality,
+        blend,
         indexing,
         decoding,
         size,
         updating,
         scoring,
+        learned,
         latency,
         concurrency,
         layout,

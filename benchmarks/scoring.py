@@ -13,8 +13,9 @@ from benchmarks.peers import Peers
 from benchmarks.workspace import LARGE, Workspace
 from pitviper.coordinator.examples import Marked
 from pitviper.coordinator.generations import Generation
-from pitviper.coordinator.plans import Leaf, plan
+from pitviper.coordinator.plans import plan
 from pitviper.coordinator.search import DEFAULT_METHOD
+from pitviper.coordinator.voices import Leaf
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.hits import TOTAL, decode_hits
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, ScoreResponse

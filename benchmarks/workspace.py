@@ -10,6 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.derive import derive_pictures
+from pitviper.cores import CORES
+from pitviper.index.indexer import index_folder
+from pitviper.index.options import IndexOptions
 from pitviper.index.segment import SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
@@ -50,6 +53,13 @@ class Workspace:
             for copy, segment in product(range(times), range(len(original.catalogs))):
                 _copy_segment(original, segment, b"%d/" % copy if copy else b"", unfinished)
             unfinished.root.rename(store.root)
+        return store
+
+    def learned(self, folder: Path, model: str) -> Store:
+        """SigLIP alone, or DINOv2 beside Viper and objects. The first run takes minutes for each set."""
+        store = Store(self.work / "stores" / f"{folder.name} with {model}")
+        features = ("viper", "objects", model) if model == "dinov2" else (model,)
+        index_folder(store, folder, IndexOptions(features=features, processes=CORES))
         return store
 
 

@@ -55,7 +55,7 @@ def test_each_scheme_equals_the_obvious_scorer(
         marks_for(rows, relevances, seed),
         {"weighting": weighting, "percentage": percentage, "groups": groups},
     )
-    found = scores(ask(service, marks, name, collections=[name], text=text, **method))
+    found = scores(ask(service, marks, name, collections=[name], text=text, algorithm="viper", **method))
     examples = [(relevance, rows[path]) for relevance, path in marks]
     expected = reference_scores(KINDS, rows, examples, typed=TEXT.extract([text]), **method)
     assert found == pytest.approx({path: expected[path] for path in found}, abs=1e-3, rel=1e-3)

@@ -19,6 +19,7 @@ from pitviper.index.store import Store
 from tests.support import corpus
 from tests.support.corpus import KINDS, NAME
 from tests.support.oracle import terms_of
+from tests.support.vectors import damped
 
 
 def contents(snapshot):
@@ -32,6 +33,8 @@ def assert_holds(store, images):
     for group, kind in KINDS.items():
         counts = snapshot.counts(group)
         expected = Counter(term for rows in images.values() for term in terms_of(kind, rows[group]))
+        for rows in images.values() if kind.type == "histogram" else ():
+            expected += Counter(dict(enumerate(damped(rows[group]), kind.bins)))
         assert dict(zip(counts.terms.tolist(), counts.images.tolist(), strict=True)) == expected
 
 

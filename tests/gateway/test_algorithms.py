@@ -31,7 +31,11 @@ def expected(museum, **options):
         ('cui-weighting-function="standard-tf"', "", {"weighting": "standard-tf"}),
         ('cui-pr-percentage-of-features="30"', "", {"percentage": 30}),
         ('cui-percentage-features="30" cui-pr-percentage-of-features=""', "", {"percentage": 30}),
-        ('cui-block-color-blocks="T" cui-block-texture-blocks="1"', "", {"groups": "colour-blocks=0"}),
+        (
+            'cui-block-color-blocks="T" cui-block-texture-blocks="1"',
+            "",
+            {"algorithm": "viper", "groups": "colour-blocks=0"},
+        ),
         (
             'pv-features="viper" pv-weight-colour-blocks="3" pv-weight-text="1"',
             "",
@@ -52,7 +56,7 @@ def expected(museum, **options):
         (
             'cui-block-color-histogram="yes"',
             "".join(f'<algorithm algorithm-type="sub{number}"/>' for number in (1, 2, 3)),
-            {"parts": [{"groups": "colour-blocks"}, {"groups": "texture-histogram"}]},
+            {"algorithm": "viper", "parts": [{"groups": "colour-blocks"}, {"groups": "texture-histogram"}]},
         ),
         ("", '<algorithm/><algorithm collection-id="plain"/>', {"parts": [{}, {"collections": ["plain"]}]}),
         ("", BOTH, {"collections": ["museum", "plain"]}),

@@ -35,16 +35,13 @@ SMALL_FEATURES = {
 
 def extract_in_this_process(monkeypatch):
     """Also offers SMALL_FEATURES. Returns a list that gains each path that is decoded, with its groups."""
-    decoded, load, extract_file = [], groups._load, extraction.extract_file
-
-    def recording(folder, task, features):
-        outcome = extract_file(folder, task, features)
-        decoded.append((os.fsdecode(task.path), sorted(getattr(outcome, "rows", ()))))
-        return outcome
+    decoded, load = [], groups._load
 
     def submit(pool, batch):
-        future = Future()
-        future.set_result([recording(pool._folder, task, pool._features) for task in batch])
+        outcomes, future = extraction.extract_files(pool._folder, batch, pool._features), Future()
+        for task, outcome in zip(batch, outcomes, strict=True):
+            decoded.append((os.fsdecode(task.path), sorted(getattr(outcome, "rows", ()))))
+        future.set_result(outcomes)
         return future
 
     monkeypatch.setattr(extraction.ExtractionPool, "_submit", submit)

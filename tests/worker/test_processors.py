@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 from llvmlite.binding import get_host_cpu_features
 
-ORACLE_TEST = f"{Path(__file__).parent}/test_scoring.py::test_the_kernels_equal_the_obvious_scorer"
+ORACLE_TESTS = [
+    f"{Path(__file__).with_name(file)}::test_the_kernels_equal_the_obvious_scorer"
+    for file in ("test_scoring.py", "test_centred_scoring.py")
+]
 
 
 @pytest.mark.parametrize("features", ["", "+avx2"], ids=["baseline", "avx2"])
@@ -17,6 +20,6 @@ def test_the_kernels_equal_the_obvious_scorer_without_the_widest_vectors(feature
     if features and (platform.machine() != "x86_64" or not get_host_cpu_features().get("avx2")):
         pytest.skip("this processor has no AVX2")
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", ORACLE_TEST]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *ORACLE_TESTS]
     finished = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout

@@ -5,6 +5,7 @@ import os
 
 from pitviper.cli.terminal import print_table
 from pitviper.errors import StoreError
+from pitviper.features.groups import unpinned
 from pitviper.index.address import StoreAddress
 from pitviper.index.manifest import Manifest, read_manifest
 from pitviper.index.store import Store
@@ -33,7 +34,7 @@ def run_collections(address: StoreAddress, *, as_json: bool) -> None:
         print(json.dumps({"collections": listed}))
     elif manifests:
         rows = [
-            (name, f"{m.images:,}", ",".join(m.searchable.names), printable(m.folder))
+            (name, f"{m.images:,}", ",".join(map(unpinned, m.searchable.names)), printable(m.folder))
             for name, m in manifests.items()
         ]
         print_table(("name", "images", "features", "folder"), "<><<", rows)

@@ -45,7 +45,14 @@ def print_results(answer: Answer, *, with_collections: bool, with_cursor: bool) 
     for rank, result in enumerate(answer.results, 1):
         rows.append((str(rank), f"{result.score:z.4f}", result.collection, printable(result.path)))
         for share in result.explanation or ():
-            rows.append(("", f"{share.share:z.4f}", "", printable(f"  {share.group}{_matched(share)}")))
+            rows.append(
+                (
+                    "",
+                    f"{share.share:z.4f}",
+                    "",
+                    printable(f"  {share.group} (weight {share.weight:.2f}){_matched(share)}"),
+                )
+            )
         for name, values in (result.annotations or {}).items():
             rows.append(("", "", "", printable(f"  {name}: {'; '.join(values)}")))
     if with_collections:
@@ -81,6 +88,7 @@ def _as_json(result: Result, with_collection: bool) -> dict[str, Any]:
             {
                 "group": group,
                 "share": _rounded(share),
+                "weight": _rounded(weight),
                 "blocks": [{**box._asdict(), "share": _rounded(part)} for box, part in blocks.items()],
                 "words": _all_rounded(words),
                 "measures": _all_rounded(measures),
@@ -94,7 +102,7 @@ def _as_json(result: Result, with_collection: bool) -> dict[str, Any]:
                     for number, partner, box, part in pairs
                 ],
             }
-            for group, share, blocks, words, measures, pairs in result.explanation
+            for group, share, blocks, words, measures, pairs, weight in result.explanation
         ]
     return fields
 

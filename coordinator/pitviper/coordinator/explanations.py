@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.coordinator.object_reports import report_matches
+from pitviper.coordinator.plans import Plan
 from pitviper.coordinator.stored_rows import Rows
 from pitviper.features.kinds import WORD, Blocks, Kind, Words
 from pitviper.index.snapshot import Snapshot
@@ -15,17 +16,18 @@ from pitviper.proto.v1.worker_pb2 import GroupQuery
 _Matches = tuple[NDArray[np.uint64], NDArray[np.int64]]
 
 
-def explain(
-    snapshot: Snapshot, rows: Rows, queries: Sequence[GroupQuery], scores: Sequence[int], scale: float
-) -> wire.Explanation:
+def explain(snapshot: Snapshot, rows: Rows, scores: Sequence[int], plan: Plan) -> wire.Explanation:
     """`scores` are the worker's, one for each query. A group's voices are listed as one."""
     shares: dict[str, wire.GroupShare] = {}
+    queries, scale = plan.queries[snapshot.collection], plan.scale
     for query, score in zip(queries, scores, strict=True):
         kind = snapshot.manifest.searchable.groups[query.name].kind
         terms, gains = _matches(kind, rows[query.name], query)
         # They differ by the row's length, in the schemes that divide by it.
         to_score = score / total if (total := gains.sum()) else float(not query.HasField("length"))
-        share = shares.setdefault(query.name, wire.GroupShare(group=query.name))
+        share = shares.setdefault(
+            query.name, wire.GroupShare(group=query.name, weight=plan.weights[query.name])
+        )
         share.share += query.multiplier * score / scale
         share.terms += terms.tobytes()
         share.shares += (gains * (to_score * query.multiplier / scale)).tobytes()

@@ -75,8 +75,11 @@ class Fanout:
 
 
 def _terms_in(group: GroupQuery, is_listed: bool) -> int:
+    if group.HasField("vectors"):
+        dimensions = len(group.vectors.direction) // 2
+        return _TERMS_PER_GROUP + (0 if is_listed else dimensions * (1 if group.vectors.estimate else 3))
     if not group.HasField("objects"):
-        return _TERMS_PER_GROUP + len(group.terms) // 8
+        return _TERMS_PER_GROUP + len(group.terms) // 8 + len(group.damped.weights) // 4
     if group.objects.estimate:
         return _TERMS_PER_ESTIMATE
     return _TERMS_PER_MATCH // _ROWS_PER_CANDIDATE if is_listed else _TERMS_PER_MATCH

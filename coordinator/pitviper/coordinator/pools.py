@@ -7,14 +7,16 @@ from operator import add
 from typing import NamedTuple
 
 from pitviper.coordinator.weighers.blocks import BlockWeigher
+from pitviper.coordinator.weighers.centred import DampedWeigher, VectorWeigher
 from pitviper.coordinator.weighers.histograms import HistogramWeigher
 from pitviper.coordinator.weighers.objects import ObjectWeigher
 from pitviper.coordinator.weighers.words import WordWeigher
-from pitviper.features.kinds import Blocks, Kind, Objects, Words
+from pitviper.features.kinds import Blocks, Kind, Objects, Vectors, Words
 from pitviper.index.counts import TermCounts
 from pitviper.index.snapshot import Snapshot
 
-Weigher = BlockWeigher | HistogramWeigher | WordWeigher | ObjectWeigher
+TermWeigher = BlockWeigher | HistogramWeigher | DampedWeigher | WordWeigher | VectorWeigher
+Weigher = TermWeigher | ObjectWeigher
 
 
 class PooledGroup(NamedTuple):
@@ -49,6 +51,8 @@ def pool(snapshots: Sequence[Snapshot]) -> list[PooledGroup]:
 def _weigher_for(kind: Kind, counts: TermCounts, images: int) -> Weigher:
     if isinstance(kind, Objects):
         return ObjectWeigher()
+    if isinstance(kind, Vectors):
+        return VectorWeigher(kind, counts, images)
     if isinstance(kind, Words):
         return WordWeigher(counts, images)
     return (

@@ -14,12 +14,13 @@ from pitviper.coordinator.generations import Pins
 from pitviper.coordinator.listing import list_images
 from pitviper.coordinator.object_reports import report_scene
 from pitviper.coordinator.passes import rank_by_estimates
-from pitviper.coordinator.plans import Leaf, Plan, plan
+from pitviper.coordinator.plans import Plan, plan
 from pitviper.coordinator.ranking import HOME, Ranking, rank, rank_in_time
 from pitviper.coordinator.sampling import draw
 from pitviper.coordinator.schemes import DEFAULT_SCHEME
 from pitviper.coordinator.scopes import Scope
 from pitviper.coordinator.stored_rows import RowReader
+from pitviper.coordinator.voices import Leaf
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.index.snapshot import Place
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL
@@ -116,9 +117,8 @@ class Search:
         explained = page.tolist() if request.explain else []
         images = [(self._snapshots[hit[HOME]], Place(hit[SEGMENT], hit[ROW])) for hit in explained]
         for hit, (snapshot, _), rows in zip(explained, images, self._read_rows(images), strict=True):
-            queries = planned.queries[snapshot.collection]
-            scores = hit[FIRST_GROUP : FIRST_GROUP + len(queries)]
-            self._response.explanations.append(explain(snapshot, rows, queries, scores, planned.scale))
+            scores = hit[FIRST_GROUP : FIRST_GROUP + len(planned.queries[snapshot.collection])]
+            self._response.explanations.append(explain(snapshot, rows, scores, planned))
         if not 0 < len(page) < len(hits):
             return None
         last = page[-1].tolist()

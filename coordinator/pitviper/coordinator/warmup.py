@@ -16,6 +16,7 @@ from pitviper.proto.selection import compile_selection
 def compile_kernels(layout: Layout) -> None:
     weigher = BlockWeigher(Blocks(1, 2), TermCounts(np.zeros(1, np.uint64), np.ones(1, np.int64)), 2)
     weigher.weigh([b"\0"], np.ones(1), scheme_named(DEFAULT_SCHEME), Pruning(100, 0))
+    weigher.likenesses([b"\0"])
     ObjectWeigher().weigh([b"\1" * ROW_BYTES] * 2, [1, 1], "", ())
     if layout.shard_by == "features":
         compile_selection()

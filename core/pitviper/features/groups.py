@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pitviper.errors import InvalidRequest
 from pitviper.features.kinds import Kind, Words
@@ -38,6 +38,21 @@ class PictureGroup:
     """For blocks, where each position lies, so that an explanation can show what matched."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class LearnedGroup(PictureGroup):
+    """Its extractor is a model, which has to be fetched, and which is faster on several pictures at once."""
+
+    pinned: str
+    """The feature with a setting that names this very model, which is what a collection records."""
+    fetch: Callable[[], None]
+    """Downloads what is missing, or raises an error that names it. It does not load the model."""
+    prepare: Callable[["Picture"], Any]
+    """What the model needs of a picture. A batch holds only this."""
+    extract_batch: Callable[[Sequence[Any]], list[bytes]]
+    extract_text: Callable[[str], bytes] | None = None
+    """The row that a picture of these words would have."""
+
+
 @dataclass(frozen=True)
 class TextGroup:
     """Its rows come from annotations, so they change without a picture being read."""
@@ -55,6 +70,15 @@ FeatureGroup = PictureGroup | TextGroup
 
 def groups_of(features: Iterable[str]) -> list[FeatureGroup]:
     return [group for feature in features for group in _load(feature)]
+
+
+def learned_groups_of(features: Iterable[str]) -> list[LearnedGroup]:
+    return [group for group in groups_of(features) if isinstance(group, LearnedGroup)]
+
+
+def unpinned(feature: str) -> str:
+    """As a user would name it: without the revision of its model."""
+    return feature.rpartition("@")[0] or feature
 
 
 @cache

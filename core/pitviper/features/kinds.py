@@ -7,6 +7,7 @@ so storing, weighing and scoring a group need none of its extractor's code.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import shake_128
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,11 @@ from numpy.typing import NDArray
 from pitviper.features.objects.row import ROW_BYTES
 
 FULL_SHARE = 255
+UNIT = 1 << 14
+DAMPED = np.array([min(16 * share, 3 * share + 17, share + 58) for share in range(FULL_SHARE + 1)])
+"""For each share, about 16 times its square root, in three straight lines that a kernel can follow."""
+CENTRE_PLACES = 16
+"""A mean of damped shares is counted in this many parts of 1."""
 WORD = np.dtype([("term", "<u8"), ("frequency", "u1")])
 
 
@@ -65,7 +71,10 @@ class Blocks:
 
 @dataclass(frozen=True)
 class Histogram:
-    """A share of the picture in each bin, as a byte out of FULL_SHARE. Its term is the bin."""
+    """A share of the picture in each bin, as a byte out of FULL_SHARE. Its term is the bin.
+
+    In a collection's counts, term `bins + bin` holds the sum of the images' DAMPED shares.
+    """
 
     bins: int
     type: Literal["histogram"] = "histogram"
@@ -115,7 +124,42 @@ class Objects:
         return len(content) == ROW_BYTES
 
 
-FixedKind = Blocks | Histogram | Objects
+@dataclass(frozen=True)
+class Vectors:
+    """A direction, as a signed byte for each dimension. Its length means nothing, and all zeros is none.
+
+    Its terms are the dimensions, and their counts are sums of `units`, which give the collection's mean.
+    """
+
+    dimensions: int
+    type: Literal["vectors"] = "vectors"
+
+    @property
+    def row_bytes(self) -> int:
+        return self.dimensions
+
+    def row(self, vector: NDArray[np.floating]) -> bytes:
+        """A fixed rotation comes first, or a model's few large dimensions would leave the others no bits."""
+        spectrum = np.fft.fft(np.nan_to_num(vector.astype(np.float64), posinf=0, neginf=0) * self._signs)
+        rotated = spectrum.real - spectrum.imag
+        return np.rint(rotated * (127 / (np.abs(rotated).max() or 1.0))).astype(np.int8).tobytes()
+
+    def is_row(self, content: bytes) -> bool:
+        return len(content) == self.dimensions
+
+    @staticmethod
+    def units(rows: NDArray[np.uint8]) -> NDArray[np.float64]:
+        """Whole numbers, UNIT long. Their squares' sum is exact, so every processor gives the same."""
+        vectors = rows.view(np.int8).astype(np.float64)
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors).clip(1))
+        return np.asarray(np.rint(vectors * (UNIT / lengths[:, None])))
+
+    @cached_property
+    def _signs(self) -> NDArray[np.float64]:
+        return np.where(np.frombuffer(shake_128(b"signs").digest(self.dimensions), np.int8) < 0, -1.0, 1.0)
+
+
+FixedKind = Blocks | Histogram | Objects | Vectors
 """The kinds whose rows all have one length."""
 
 Kind = FixedKind | Words

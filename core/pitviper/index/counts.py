@@ -1,4 +1,7 @@
-"""How many images hold each term. Terms are 64 bits and listed, so a vocabulary may be open."""
+"""How many images hold each term. Terms are 64 bits and listed, so a vocabulary may be open.
+
+Vectors and histograms also keep sums here, which give the collection's mean, and may be below 0.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

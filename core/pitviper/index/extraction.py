@@ -2,9 +2,11 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import IO, Generic, NamedTuple, TypeVar
 
 import xxhash
@@ -12,14 +14,16 @@ import xxhash
 from pitviper.annotations.fields import Fields
 from pitviper.errors import UnreadablePicture
 from pitviper.features.formats import MAX_BYTES
-from pitviper.features.groups import PictureGroup, groups_of
+from pitviper.features.groups import LearnedGroup, PictureGroup, groups_of, learned_groups_of
 from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
 
 SECONDS_PER_FILE = 300
 # A batch ends at either, so that a few large files still spread over the cores.
 _BATCH_FILES, _BATCH_BYTES = 16, 2 << 20
+_BYTES_PER_MODEL = 1 << 30
 
 Label = TypeVar("Label")
+Watch = Callable[[], AbstractContextManager[None]]
 
 
 class Task(NamedTuple):
@@ -53,7 +57,30 @@ def content_hash(file: IO[bytes]) -> bytes:
     return digest.digest()
 
 
-def extract_file(folder: bytes, task: Task, features: Sequence[str]) -> Outcome:
+def extract_files(
+    folder: bytes, tasks: Sequence[Task], features: Sequence[str], watch: Watch = nullcontext
+) -> list[Outcome]:
+    """One picture is in memory at a time. A model then runs on what it kept of them all."""
+    outcomes, groups = [], [group for group in groups_of(features) if isinstance(group, PictureGroup)]
+    waiting: dict[str, list[tuple[Extracted, object]]] = {group.name: [] for group in groups}
+    for task in tasks:
+        with watch():
+            outcomes.append(_extract_file(folder, task, groups, waiting))
+    for group in groups:
+        if isinstance(group, LearnedGroup) and waiting[group.name]:
+            unfinished, prepared = zip(*waiting[group.name], strict=True)
+            with watch():
+                for outcome, row in zip(unfinished, group.extract_batch(prepared), strict=True):
+                    outcome.rows[group.name] = row
+    return outcomes
+
+
+def _extract_file(
+    folder: bytes,
+    task: Task,
+    groups: Sequence[PictureGroup],
+    waiting: dict[str, list[tuple[Extracted, object]]],
+) -> Outcome:
     # Imported here, so that a rescan which finds nothing new does not load the decoders.
     from pitviper.features.picture import decode
 
@@ -71,15 +98,20 @@ def extract_file(folder: bytes, task: Task, features: Sequence[str]) -> Outcome:
     except UnreadablePicture as error:
         return Unextracted(str(error))
     known = task.known_groups if digest == task.known_hash else ()
-    groups = (g for g in groups_of(features) if isinstance(g, PictureGroup) and g.name not in known)
-    rows = {group.name: group.extract(picture) for group in groups}
-    return Extracted(digest, rows, picture.thumbnail(), picture.annotations)
+    extracted = Extracted(digest, {}, picture.thumbnail(), picture.annotations)
+    for group in (group for group in groups if group.name not in known):
+        if isinstance(group, LearnedGroup):
+            waiting[group.name].append((extracted, group.prepare(picture)))
+        else:
+            extracted.rows[group.name] = group.extract(picture)
+    return extracted
 
 
 class ExtractionPool(Generic[Label]):
     def __init__(self, folder: bytes, features: Sequence[str], processes: int) -> None:
-        self._folder, self._features, self._processes = folder, features, processes
-        self._children = ChildPool(processes)
+        self._folder, self._features, self._learned = folder, features, learned_groups_of(features)
+        self._processes = _fitting_in_memory(processes, len(self._learned))
+        self._children = ChildPool(self._processes)
         self.close = self._children.close
 
     def extract(self, tasks: Iterable[tuple[Label, Task]]) -> Iterator[tuple[Label, Outcome]]:
@@ -109,7 +141,11 @@ class ExtractionPool(Generic[Label]):
             return Unextracted(cause_of_death(SECONDS_PER_FILE))
 
     def _submit(self, batch: list[Task]) -> Future[list[Outcome]]:
-        return self._children.submit(_extract_batch, self._folder, batch, self._features, SECONDS_PER_FILE)
+        # Only now, so that a rescan which finds nothing new needs no model, and here, so that it comes once.
+        for group in self._learned:
+            group.fetch()
+        watch = partial(dying_after, SECONDS_PER_FILE)
+        return self._children.submit(extract_files, self._folder, batch, self._features, watch)
 
 
 def in_batches(
@@ -126,11 +162,7 @@ def in_batches(
         yield batch
 
 
-def _extract_batch(
-    folder: bytes, batch: list[Task], features: Sequence[str], seconds: float
-) -> list[Outcome]:
-    outcomes = []
-    for task in batch:
-        with dying_after(seconds):
-            outcomes.append(extract_file(folder, task, features))
-    return outcomes
+def _fitting_in_memory(processes: int, models: int) -> int:
+    """Each process loads every model, and together they may take half of the machine's memory."""
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return max(1, min(processes, memory // 2 // (models * _BYTES_PER_MODEL))) if models else processes

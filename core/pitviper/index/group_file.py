@@ -10,11 +10,12 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.features.kinds import Blocks, Histogram, Kind, Objects, Words
+from pitviper.features.kinds import DAMPED, Blocks, Histogram, Kind, Objects, Vectors, Words
 from pitviper.index.arrays import Arrays, NewArrays
 from pitviper.index.blocks import count_blocks, invert_blocks
 from pitviper.index.counts import TermCounts
 from pitviper.index.rows import TILE_ROWS, padded, row_matrices
+from pitviper.index.vectors import build_vectors
 from pitviper.index.words import count_words, invert_words, read_words
 
 
@@ -26,6 +27,8 @@ def build_group(kind: Kind, rows: Iterable[bytes], count: int, counts: TermCount
         return invert_words(rows)
     if isinstance(kind, Objects):
         return _tile(kind, rows, count)
+    if isinstance(kind, Vectors):
+        return build_vectors(kind, rows, count)
     columns = np.zeros((kind.bins, padded(count)), np.uint8)
     for first, matrix in row_matrices(kind, rows):
         columns[:, first : first + len(matrix)] = matrix.T
@@ -64,8 +67,16 @@ def count_terms(kind: Kind, rows: Iterable[bytes]) -> TermCounts:
         return count_words(rows)
     if isinstance(kind, Objects):
         return TermCounts()
-    counts = np.zeros(kind.vocabulary_size, np.int64)
-    for _, matrix in row_matrices(kind, rows):
-        counts += count_blocks(kind, matrix) if isinstance(kind, Blocks) else np.count_nonzero(matrix, axis=0)
+    counts = sum(
+        (_count_matrix(kind, matrix) for _, matrix in row_matrices(kind, rows)), np.zeros(1, np.int64)
+    )
     terms = np.flatnonzero(counts)
     return TermCounts(terms.astype(np.uint64), counts[terms])
+
+
+def _count_matrix(kind: Blocks | Histogram | Vectors, matrix: NDArray[np.uint8]) -> NDArray[np.signedinteger]:
+    if isinstance(kind, Blocks):
+        return count_blocks(kind, matrix)
+    if isinstance(kind, Vectors):
+        return np.asarray(kind.units(matrix).sum(axis=0), np.int64)
+    return np.concatenate([np.count_nonzero(matrix, axis=0), DAMPED[matrix].sum(axis=0)])

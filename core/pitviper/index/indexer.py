@@ -6,7 +6,7 @@ overtakes looks at the folder again, and so never undoes that writer's commit.
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,7 @@ from urllib.parse import quote
 from pitviper.annotations.matching import Unmatched
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, Outdated, StoreError
 from pitviper.extras import require_extra
-from pitviper.features.groups import groups_of
+from pitviper.features.groups import groups_of, learned_groups_of, unpinned
 from pitviper.index.annotator import Annotator
 from pitviper.index.catalog import SourceFile
 from pitviper.index.changes import MANY_IMAGES, Changes
@@ -150,7 +150,8 @@ class Indexer:
 
     def _feature_set(self, last: Manifest | None) -> FeatureSet:
         feature_set = last.feature_set if last else FeatureSet(names=(), groups={})
-        wanted = [*feature_set.names, *self.options.features] or [*DEFAULT_FEATURES]
+        asked = (_pinned(feature, feature_set.names) for feature in self.options.features)
+        wanted = [*feature_set.names, *asked] or [*DEFAULT_FEATURES]
         if self.options.annotations and not any(name.partition(":")[0] == "text" for name in wanted):
             wanted.append("text")
         for name in wanted:
@@ -170,6 +171,14 @@ def index_folder(
     store: Store, folder: Path, options: IndexOptions, progress: Progress = lambda *_: None
 ) -> IndexReport:
     return Indexer(store, folder, options).run(progress)
+
+
+def _pinned(feature: str, held: Sequence[str]) -> str:
+    """A collection keeps its model, whatever has become of the default or of the hub's latest revision."""
+    for name in held:
+        if learned_groups_of([name]) and feature in (name.partition(":")[0], unpinned(name)):
+            return name
+    return next((group.pinned for group in learned_groups_of([feature])), feature)
 
 
 def _why_none(scan: Scan) -> str:

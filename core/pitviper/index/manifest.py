@@ -14,6 +14,7 @@ import xxhash
 from pydantic import BaseModel, Field
 
 from pitviper.errors import Expired, StoreError, UnknownCollection
+from pitviper.features.groups import unpinned
 from pitviper.features.kinds import Kind
 from pitviper.index.store import REMOVED, Store, StoredFile, is_valid_name
 
@@ -38,7 +39,7 @@ class FeatureSet(BaseModel, frozen=True):
             if (held.version, held.kind) != (offered.version, offered.kind):
                 raise StoreError(
                     f"the collection holds {name} version {held.version}, not {offered.version}: drop it "
-                    f"with `pitviper remove NAME --features {held.feature}`, then index again"
+                    f"with `pitviper remove NAME --features {unpinned(held.feature)}`, then index again"
                 )
         groups = self.groups | {name: g for name, g in other.groups.items() if name not in self.groups}
         added = {group.feature for group in groups.values()} - set(self.names)

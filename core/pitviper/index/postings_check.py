@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.features.kinds import WORD, Blocks, Histogram, Kind, Objects
+from pitviper.features.kinds import UNIT, WORD, Blocks, Histogram, Kind, Objects, Vectors
 from pitviper.index.arrays import Arrays
 from pitviper.index.blocks import NO_BITMAP, value_at
 from pitviper.index.rows import ROWS_PER_LINE, TILE_ROWS, padded
@@ -18,7 +18,22 @@ def lists_match_rows(kind: Kind, file: Arrays, rows: int) -> bool:
         shape = padded(rows) // TILE_ROWS, kind.row_bytes, TILE_ROWS
         untiled = np.concatenate(file["tiles"], axis=1).T
         return file["tiles"].shape == shape and np.array_equal(untiled[:rows], file["rows"])
+    if isinstance(kind, Vectors):
+        return _sketches_match(kind, file, rows)
     return _blocks_match(kind, file, rows) if isinstance(kind, Blocks) else _words_match(file, rows)
+
+
+def _sketches_match(kind: Vectors, file: Arrays, rows: int) -> bool:
+    shapes = (rows, kind.dimensions), (padded(rows) // TILE_ROWS, -(-kind.dimensions // 16), TILE_ROWS)
+    if (file["rows"].shape, file["sketches"].shape) != shapes:
+        return False
+    word, pair = np.divmod(np.arange(kind.dimensions), 16)
+    for first in range(0, rows, TILE_ROWS):
+        deviations = kind.units(file["rows"][first : first + TILE_ROWS]) * (np.sqrt(kind.dimensions) / UNIT)
+        levels = file["sketches"][first // TILE_ROWS].T[: len(deviations), word] >> 2 * pair & 3
+        if not np.array_equal(levels, np.digitize(deviations, [-1, 0, 1])):
+            return False
+    return True
 
 
 def _words_match(file: Arrays, rows: int) -> bool:

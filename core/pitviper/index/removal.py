@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from pitviper.errors import InvalidRequest, NotFound, Outdated
+from pitviper.features.groups import unpinned
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import read_manifest
 from pitviper.index.merging import merge_segments
@@ -37,7 +38,9 @@ def remove_features(store: Store, collection: str, features: Sequence[str], grac
         held = base.manifest.feature_set.names
         dropped = set()
         for feature in features:
-            if not (named := [name for name in held if feature in (name, name.partition(":")[0])]):
+            if not (
+                named := [name for name in held if feature in (name, unpinned(name), name.partition(":")[0])]
+            ):
                 raise NotFound(
                     f"collection {collection!r} has no features {feature!r}, only {', '.join(held)}"
                 )

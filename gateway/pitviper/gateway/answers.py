@@ -72,7 +72,7 @@ def _explained(share: wire.GroupShare, group: FeatureGroup | None, texts: Sequen
     elif group and isinstance(group.kind, Blocks) and group.boxes:
         blocks = _largest_first((group.boxes[term // group.kind.values], part) for term, part in matches)
     pairs = [Pair(pair.number, pair.partner, Box(*pair.box), pair.share) for pair in share.pairs]
-    return GroupShare(share.group, share.share, blocks, words, _named(share.measures), pairs)
+    return GroupShare(share.group, share.share, blocks, words, _named(share.measures), pairs, share.weight)
 
 
 def _largest_first(parts: Iterable[tuple[_Key, float]]) -> dict[_Key, float]:

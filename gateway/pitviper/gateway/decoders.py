@@ -5,14 +5,15 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
+from functools import partial
 from queue import Empty, LifoQueue
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 from pitviper.annotations.fields import searchable_text
 from pitviper.cores import CORES
-from pitviper.errors import Overloaded, PitviperError, UnreadablePicture
+from pitviper.errors import Overloaded, PitviperError, Unavailable, UnreadablePicture
 from pitviper.features.cropping import WHOLE
-from pitviper.features.groups import Box, TextGroup, groups_of
+from pitviper.features.groups import Box, TextGroup, groups_of, learned_groups_of
 from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
 from pitviper.index.options import DEFAULT_FEATURES
 
@@ -32,6 +33,9 @@ Source = IO[bytes] | bytes
 """An open file, or the path of one, which may be too large to hold in memory."""
 Extract = Callable[[Source, Sequence[str], Box], Extracted]
 """Takes a file, features as `--features` names them, and a region."""
+Caption = Callable[[str, str], bytes]
+"""Takes words, and a feature whose model can give them a row."""
+_Result = TypeVar("_Result")
 
 
 def extract_here(file: Source, features: Sequence[str], region: Box = WHOLE) -> Extracted:
@@ -54,6 +58,11 @@ def extract_here(file: Source, features: Sequence[str], region: Box = WHOLE) -> 
     return Extracted(rows, picture.pixels)
 
 
+def caption_here(text: str, feature: str) -> bytes:
+    (group,) = learned_groups_of([feature])
+    return group.extract_text(text) if group.extract_text else b""
+
+
 class IsolatedDecoders:
     """A process for each core, with one picture at a time, so that a crash fails only that picture."""
 
@@ -69,14 +78,26 @@ class IsolatedDecoders:
         self._warming.start()
 
     def extract(self, file: Source, features: Sequence[str], region: Box = WHOLE) -> Extracted:
+        sent = file if isinstance(file, bytes) else io.BytesIO(file.read())
+        return self._run(features, partial(extract_here, sent, features, region))
+
+    def caption(self, text: str, feature: str) -> bytes:
+        try:
+            return self._run([feature], partial(caption_here, text, feature))
+        except UnreadablePicture:
+            raise Unavailable("the model that reads words crashed, ran out of memory or hung") from None
+
+    def _run(self, features: Sequence[str], work: Callable[[], _Result]) -> _Result:
+        # Here, because a download may take longer than a child is given.
+        for group in learned_groups_of(features):
+            group.fetch()
         try:
             child = self._idle.get(timeout=_WAIT_SECONDS)
         except Empty:
             raise Overloaded("too many pictures are waiting to be decoded: try again") from None
         try:
             child.replace_if_dead()
-            sent = file if isinstance(file, bytes) else io.BytesIO(file.read())
-            return child.submit(_extract_in_time, sent, features, region, SECONDS_PER_PICTURE).result()
+            return child.submit(_in_time, work, SECONDS_PER_PICTURE).result()
         except BrokenProcessPool:
             child.close()
             raise UnreadablePicture(cause_of_death(SECONDS_PER_PICTURE)) from None
@@ -93,6 +114,6 @@ class IsolatedDecoders:
             self.extract(io.BytesIO(_ONE_PIXEL), DEFAULT_FEATURES)
 
 
-def _extract_in_time(file: Source, features: Sequence[str], region: Box, seconds: float) -> Extracted:
+def _in_time(work: Callable[[], _Result], seconds: float) -> _Result:
     with dying_after(seconds):
-        return extract_here(file, features, region)
+        return work()

@@ -90,6 +90,8 @@ class GroupShare(NamedTuple):
     measures: Mapping[str, float]
     """For objects, the share by each measure of the image layer."""
     pairs: Sequence[Pair]
+    weight: float
+    """The group's share of all the weight, after what the marks taught."""
 
 
 class Result(NamedTuple):

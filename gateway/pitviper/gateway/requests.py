@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from unicodedata import normalize
 
 from pitviper.errors import InvalidRequest
-from pitviper.features.groups import FeatureGroup, TextGroup, groups_of
+from pitviper.features.groups import FeatureGroup, LearnedGroup, TextGroup, groups_of, learned_groups_of
+from pitviper.gateway.decoders import Caption, caption_here
 from pitviper.gateway.options import MAX_COLLECTIONS, OTHER_GROUPS, Method, SearchOptions
 from pitviper.gateway.queries import Query
 from pitviper.printable import printable
@@ -21,12 +22,15 @@ MAX_LISTED = 10_000
 MAX_EXPLAINED = 1000
 OBJECTS = "objects"
 """The name of an algorithm, and of the group that it uses."""
+BLEND = "adefault"
 _LONGEST_PATH = 4096
 
 Describe = Callable[[str], wire.Collection]
 
 
-def request_for(query: Query, options: SearchOptions, describe: Describe) -> wire.SearchRequest:
+def request_for(
+    query: Query, options: SearchOptions, describe: Describe, caption: Caption = caption_here
+) -> wire.SearchRequest:
     check_limit(len(query.text) + sum(map(len, query.keywords)), MAX_TEXT, "characters of words")
     check_limit(len(query.collections), MAX_COLLECTIONS, "collections")
     check_limit(len(query.folders), MAX_FOLDERS, "folders")
@@ -53,13 +57,13 @@ def request_for(query: Query, options: SearchOptions, describe: Describe) -> wir
             groups=_groups_for(leaf, query, map(describe, names)),
             collections=map(printable, leaf.collections),
             descriptors=leaf.descriptors,
+            blend=leaf.algorithm == BLEND and not query.objects,
         )
     if query.objects:
         _check_objects(query, request)
         request.objects.extend(sorted(set(query.objects)))
     if query.text.strip() or query.keywords:
-        request.words.extend(_words(query, [describe(name) for name in searched_by(request)]))
-        _check_words_count(request)
+        _add_words(request, query, [describe(name) for name in searched_by(request)], caption)
     if query.folders:
         request.folders.extend(sorted({prefix for folder in query.folders for prefix in _prefixes(folder)}))
     for image in query.only:
@@ -80,6 +84,12 @@ def searched_by(request: wire.SearchRequest) -> list[str]:
     )
 
 
+def features_needed(request: wire.SearchRequest, describe: Describe) -> list[str]:
+    """Those of the collections, less the models that no method uses."""
+    features = dict.fromkeys(name for c in map(describe, searched_by(request)) for name in c.features)
+    return [name for name in features if all(_is_used(group, request) for group in learned_groups_of([name]))]
+
+
 def searchable_groups(collections: Iterable[wire.Collection]) -> list[FeatureGroup]:
     groups = (group for c in collections for group in groups_of(c.features) if group.name in c.groups)
     return list({(group.name, group.version): group for group in groups}.values())
@@ -94,15 +104,18 @@ def _groups_for(leaf: Method, query: Query, described: Iterable[wire.Collection]
     """An algorithm is a choice of groups, which those that are stated then change."""
     if leaf.algorithm == "viper" or not (query.objects or leaf.algorithm == OBJECTS):
         implied = {OBJECTS: 0.0} if leaf.algorithm == "viper" else {}
-        return _group_weights(implied | leaf.groups, list(described)) if leaf.groups else implied
+        if not leaf.groups:
+            return implied
+        collections = list(described)
+        if leaf.algorithm == "viper":
+            implied |= {g.name: 0.0 for g in searchable_groups(collections) if isinstance(g, LearnedGroup)}
+        return _group_weights(implied | leaf.groups, collections)
     collections = list(described)
     if not any(OBJECTS in collection.groups for collection in collections):
         raise InvalidRequest(
             f"{_named(collections)} has no objects to search: index it with `objects` among its --features"
         )
-    worded = (
-        g.name for g in searchable_groups(collections) if isinstance(g, TextGroup) and query.text.strip()
-    )
+    worded = (g.name for g in searchable_groups(collections) if _takes_words(g) and query.text.strip())
     return _group_weights(
         {OTHER_GROUPS: 0.0} | dict.fromkeys([OBJECTS, *worded], 1.0) | leaf.groups, collections
     )
@@ -132,27 +145,37 @@ def _group_weights(stated: Mapping[str, float], collections: Sequence[wire.Colle
     return weights
 
 
-def _words(query: Query, collections: Sequence[wire.Collection]) -> list[wire.Words]:
-    groups = [group for group in searchable_groups(collections) if isinstance(group, TextGroup)]
-    if not groups:
+def _takes_words(group: FeatureGroup) -> bool:
+    return isinstance(group, TextGroup) or (isinstance(group, LearnedGroup) and bool(group.extract_text))
+
+
+def _is_used(group: FeatureGroup, request: wire.SearchRequest) -> bool:
+    is_learned = isinstance(group, LearnedGroup)
+    return any(method.groups.get(group.name, method.blend or not is_learned) for method in request.methods)
+
+
+def _add_words(
+    request: wire.SearchRequest, query: Query, collections: Sequence[wire.Collection], caption: Caption
+) -> None:
+    groups, text = list(filter(_takes_words, searchable_groups(collections))), query.text.strip()
+    annotated = [group for group in groups if isinstance(group, TextGroup)]
+    if not (annotated if query.keywords else groups):
         raise InvalidRequest(
             f"{_named(collections)} has no words to search: index it with `text` among its --features"
         )
-    for text in filter(str.strip, [query.text, *query.keywords]):
-        if not groups[0].extract([text]):
-            raise InvalidRequest(f"{text[:100]!r} holds no word to search for")
-    return [
-        wire.Words(
-            group=g.name, version=g.version, typed=g.extract([query.text]), required=g.extract(query.keywords)
-        )
-        for g in groups
-    ]
-
-
-def _check_words_count(request: wire.SearchRequest) -> None:
-    typed = [words.group for words in request.words if words.typed]
-    if typed and not any(method.groups.get(group, 1) for method in request.methods for group in typed):
-        raise InvalidRequest(f"words cannot be searched for while the group {typed[0]!r} is turned off")
+    for words in filter(str.strip, [text, *query.keywords] if annotated else ()):
+        if not annotated[0].extract([words]):
+            raise InvalidRequest(f"{words[:100]!r} holds no word to search for")
+    if text and not any(_is_used(group, request) for group in groups):
+        raise InvalidRequest(f"words cannot be searched for while the group {groups[0].name!r} is turned off")
+    for group in groups:
+        if isinstance(group, TextGroup):
+            typed, required = group.extract([text]), group.extract(query.keywords)
+            request.words.add(group=group.name, version=group.version, typed=typed, required=required)
+        elif isinstance(group, LearnedGroup) and text and _is_used(group, request):
+            request.words.add(
+                group=group.name, version=group.version, typed=caption(printable(text), group.pinned)
+            )
 
 
 def _prefixes(folder: bytes) -> list[bytes]:

@@ -2,7 +2,6 @@
 
 import io
 import os
-from collections.abc import Sequence
 
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
 from pitviper.features.cropping import WHOLE, checked_region
@@ -11,10 +10,10 @@ from pitviper.gateway.accounts.guard import Guard
 from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
 from pitviper.gateway.calls import CoordinatorCalls
-from pitviper.gateway.decoders import Extract, extract_here
+from pitviper.gateway.decoders import Caption, Extract, caption_here, extract_here
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Answer, Indexed, Query, Upload, is_neutral
-from pitviper.gateway.requests import check_limit, request_for, searchable_groups, searched_by
+from pitviper.gateway.requests import check_limit, features_needed, request_for, searchable_groups
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.telemetry.calls import answering
@@ -30,15 +29,16 @@ class SearchService:
         coordinator: CoordinatorCalls,
         default_collection: str | None = None,
         extract: Extract = extract_here,
+        caption: Caption = caption_here,
         viewer: Viewer = OPERATOR,
     ) -> None:
         self._guard = None if viewer.is_admin else Guard(coordinator, viewer)
         self._coordinator: CoordinatorCalls = self._guard or coordinator
         self._default = default_collection if viewer.may_see(default_collection or "") else None
-        self._extract, self.viewer = extract, viewer
+        self._extract, self._caption, self.viewer = extract, caption, viewer
 
     def seen_by(self, viewer: Viewer) -> "SearchService":
-        return SearchService(self._coordinator, self._default, self._extract, viewer)
+        return SearchService(self._coordinator, self._default, self._extract, self._caption, viewer)
 
     def conceals(self, file: bytes) -> bool:
         """Whether it lies in the folder of a collection that the viewer may not see."""
@@ -89,7 +89,7 @@ class SearchService:
     def _search(self, query: Query, options: SearchOptions) -> Answer:
         marked = [example for example in query.examples if not is_neutral(example.relevance)]
         check_limit(len(marked), MAX_EXAMPLES, "examples")
-        request = request_for(query, options, self.collection)
+        request = request_for(query, options, self.collection, self._caption)
         pixels = 0
         notices: list[str] = []
         for picture, relevance, region in marked:
@@ -102,7 +102,7 @@ class SearchService:
                 name = wire.ImageName(collection=picture.collection, path=picture.path)
                 request.examples.add(relevance=relevance, indexed=name)
             else:
-                features, own_pixels = self._features_of(picture, region, searched_by(request))
+                features, own_pixels = self._features_of(picture, region, request)
                 if picture.indexed_as:
                     features.words_of.collection, features.words_of.path = picture.indexed_as
                 request.examples.add(relevance=relevance, extracted=features)
@@ -133,13 +133,13 @@ class SearchService:
         return searchable_groups(map(self.collection, collections))
 
     def _features_of(
-        self, upload: Upload, region: Box, collections: Sequence[str]
+        self, upload: Upload, region: Box, request: wire.SearchRequest
     ) -> tuple[wire.Features, int]:
         """And its number of pixels."""
-        features = dict.fromkeys(name for c in map(self.collection, collections) for name in c.features)
+        features = features_needed(request, self.collection)
         try:
             with Stage("decode"):
-                rows, pixels = self._extract(upload.file, list(features), region)
+                rows, pixels = self._extract(upload.file, features, region)
         except UnreadablePicture as error:
             raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
         groups = {name: wire.Row(version=version, content=row) for name, (version, row) in rows.items()}

@@ -12,12 +12,13 @@ import xxhash
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
+from pitviper.compiled.jit import kernel
 from pitviper.index.arrays import Arrays
 from pitviper.proto.v1.worker_pb2 import Length
 from pitviper.worker.scorers import Scorer, require
 
 _KEPT_BYTES = 128 << 20
-_LIMITS = np.iinfo(np.int32)
+_LOWEST, _HIGHEST = -(2.0**31), 2.0**31 - 1
 
 _kept: LRUCache[tuple[str, bytes], NDArray[np.float64]] = LRUCache(_KEPT_BYTES, lambda array: array.nbytes)
 _lock = threading.Lock()
@@ -41,4 +42,10 @@ class LengthNorm:
             lengths = np.sqrt(np.maximum(self._scorer.squared_lengths(file, self._squares), 1))
             with _lock:
                 _kept[key] = lengths
-        scores[:] = np.rint(scores * self._unit / lengths[rows]).clip(_LIMITS.min, _LIMITS.max)
+        divide(scores, self._unit, lengths[rows])
+
+
+@kernel
+def divide(scores: NDArray[np.int32], unit: float, lengths: NDArray[np.float64]) -> None:
+    for at in range(len(scores)):
+        scores[at] = min(max(np.rint(scores[at] * unit / lengths[at]), _LOWEST), _HIGHEST)

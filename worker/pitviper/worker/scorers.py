@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pitviper.errors import InvalidRequest
-from pitviper.features.kinds import FULL_SHARE, Blocks
+from pitviper.features.kinds import DAMPED, FULL_SHARE, Blocks
 from pitviper.features.objects.matching import score_scene
 from pitviper.features.objects.row import ROW_BYTES
 from pitviper.index.arrays import Arrays
 from pitviper.index.rows import ROWS_PER_LINE, TILE_ROWS, padded
+from pitviper.index.vectors import sketch_words
 from pitviper.proto.scenes import scene_of
 from pitviper.proto.v1.worker_pb2 import GroupQuery, HistogramMatch, WordMatch
+from pitviper.worker.damped_kernels import damped_squares, score_damped
 from pitviper.worker.kernels import score_block_rows, score_blocks, score_histogram
 from pitviper.worker.object_estimates import Estimator, estimate
 from pitviper.worker.plain_kernels import block_squares, histogram_squares, score_augmented, score_words
+from pitviper.worker.vector_kernels import score_sketches, score_vectors, sketch_tables, squared_distances
 
 _MAX_SHIFT = 23
 
@@ -112,6 +115,31 @@ class HistogramScorer(_CappedTerms):
         return file["columns"]
 
 
+class DampedScorer:
+    def __init__(self, query: GroupQuery) -> None:
+        self.name, self._offset = query.name, query.damped.offset
+        self._weights = array_of(query.damped.weights, np.int32)
+
+    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+        lines = first - first % ROWS_PER_LINE, padded(end)
+        score_damped(self._columns(file, rows), self._weights, self._offset, *lines, scores)
+
+    def score_rows(
+        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> None:
+        scores[: len(chosen)] = self._weights @ DAMPED[self._columns(file, rows)[:, chosen]] - self._offset
+
+    def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
+        measure = array_of(squares, np.int32)
+        require(len(measure) == 2 * len(self._weights), "the centre does not fit the histogram")
+        return damped_squares(file["columns"], measure.reshape(2, -1))
+
+    def _columns(self, file: Arrays, rows: int) -> NDArray[np.uint8]:
+        fits = "columns" in file and file["columns"].shape == (len(self._weights), padded(rows))
+        require(fits, "a histogram query does not fit its file")
+        return file["columns"]
+
+
 class WordScorer(_CappedTerms):
     def __init__(self, query: GroupQuery) -> None:
         super().__init__(query, query.words)
@@ -163,12 +191,49 @@ class ObjectScorer:
         require(fits and file["rows"].shape == (rows, ROW_BYTES), "an object query does not fit its file")
 
 
-Scorer = BlockScorer | HistogramScorer | WordScorer | ObjectScorer
+class VectorScorer:
+    def __init__(self, query: GroupQuery) -> None:
+        self.name, match = query.name, query.vectors
+        self._direction, self._offset = array_of(match.direction, np.int16), match.offset
+        require(len(self._direction), "a vector has no dimensions")
+        self._tables = sketch_tables(self._direction, self._offset) if match.estimate else None
+
+    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+        vectors = self._vectors(file, rows)
+        if self._tables:
+            score_sketches(*self._tables, file["sketches"], first, end, scores)
+        else:
+            score_vectors(vectors, self._direction, self._offset, np.arange(first, end), scores[first:])
+
+    def score_rows(
+        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> None:
+        require(not self._tables, "candidates cannot be estimated")
+        score_vectors(
+            self._vectors(file, rows), self._direction, self._offset, chosen.astype(np.int64), scores
+        )
+
+    def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
+        centre = array_of(squares, np.int16)
+        require(len(centre) == len(self._direction), "the centre does not fit the vectors")
+        return squared_distances(file["rows"].view(np.int8), centre)
+
+    def _vectors(self, file: Arrays, rows: int) -> NDArray[np.int8]:
+        dimensions = len(self._direction)
+        shapes = (rows, dimensions), (padded(rows) // TILE_ROWS, sketch_words(dimensions), TILE_ROWS)
+        fits = "sketches" in file and (file["rows"].shape, file["sketches"].shape) == shapes
+        require(fits, "a vector query does not fit its file")
+        return file["rows"].view(np.int8)
+
+
+Scorer = BlockScorer | HistogramScorer | DampedScorer | WordScorer | ObjectScorer | VectorScorer
 _SCORERS: dict[str | None, type[Scorer]] = {
     "blocks": BlockScorer,
     "histogram": HistogramScorer,
+    "damped": DampedScorer,
     "words": WordScorer,
     "objects": ObjectScorer,
+    "vectors": VectorScorer,
 }
 
 

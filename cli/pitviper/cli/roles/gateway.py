@@ -75,7 +75,7 @@ class Gateway:
     def start(self, coordinator: CoordinatorCalls, default_collection: str | None) -> None:
         stack, limits = self._stack, Limits()
         decoders = stack.enter_context(closing(IsolatedDecoders()))
-        service = SearchService(coordinator, default_collection, decoders.extract)
+        service = SearchService(coordinator, default_collection, decoders.extract, decoders.caption)
         backend = Backend(service, self._access, self._records, self._origins, self._outside)
         # Indexing may have taken hours.
         self._access.refresh()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.coordinator.schemes import Floats, Formula, Scheme, constant
+from pitviper.coordinator.schemes import Floats, Formula, Scheme, constant, squared_idf
 from pitviper.coordinator.weighers.weighed import SCALE, Pruning, Weighed
 from pitviper.features.kinds import Blocks
 from pitviper.index.blocks import value_at
@@ -16,6 +16,7 @@ from pitviper.proto.v1.worker_pb2 import BlockMatch, GroupQuery
 
 _LIKED, _UNLIKED, _WORTH = range(3)
 _LARGEST_SQUARE = 1 << 31
+_WORTH_PLACES = 1 << 16
 
 
 class BlockWeigher:
@@ -55,6 +56,12 @@ class BlockWeigher:
         norm = SCALE * query.length.unit / own_length
         return Weighed(query, norm, SCALE / norm, mass)
 
+    def likenesses(self, rows: Sequence[bytes]) -> Floats:
+        """The cosines of the rows, by the default scheme's rarity."""
+        shared = _shared_worth(row_matrix(self._kind, rows), self._rarity(squared_idf))
+        lengths = np.sqrt(shared.diagonal()).clip(1)
+        return np.asarray(shared / lengths / lengths[:, None])
+
     def _rarity(self, formula: Formula) -> Floats:
         if formula not in self._rarities:
             # A term that no image holds can match nothing, and keeps a rarity of 0.
@@ -68,6 +75,25 @@ class BlockWeigher:
             rarity = self._rarity(formula).ravel()
             self._squares[formula] = np.ceil(rarity * (_LARGEST_SQUARE / rarity.max())).astype(np.uint32)
         return self._squares[formula]
+
+
+@kernel
+def _shared_worth(rows: NDArray[np.uint8], rarity: Floats) -> Floats:
+    """In integers, whose sum can be vectorised."""
+    positions, values = rarity.shape
+    held, worth = np.empty((len(rows), positions), np.uint8), np.empty(positions, np.int32)
+    shared = np.empty((len(rows), len(rows)))
+    for row in range(len(rows)):
+        own = held[row]
+        for position in range(positions):
+            own[position] = value_at(rows, row, position, values)
+            worth[position] = rarity[position, own[position]] * _WORTH_PLACES
+        for earlier in range(row + 1):
+            other, total = held[earlier], 0
+            for position in range(positions):
+                total += worth[position] * (own[position] == other[position])
+            shared[row, earlier] = shared[earlier, row] = total
+    return shared
 
 
 @kernel

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
 from pitviper.coordinator.schemes import Floats, Match, Rule, Scheme
+from pitviper.coordinator.weighers.centred import DampedWeigher
 from pitviper.coordinator.weighers.weighed import SCALE, Pruning, Weighed
 from pitviper.features.kinds import FULL_SHARE, Histogram
 from pitviper.index.counts import TermCounts
@@ -20,7 +21,10 @@ _PLAIN = Rule()
 
 class HistogramWeigher:
     def __init__(self, kind: Histogram, counts: TermCounts, images: int) -> None:
-        self._kind, self._counts, self._images = kind, counts, images
+        is_bin = counts.terms < kind.bins
+        self._kind, self._images = kind, images
+        self._counts = TermCounts(counts.terms[is_bin], counts.images[is_bin])
+        self.damped = DampedWeigher(kind, counts, images)
 
     def weigh(self, rows: Sequence[bytes], factors: Floats, scheme: Scheme, _: Pruning) -> Weighed | None:
         matrix = row_matrix(self._kind, rows)

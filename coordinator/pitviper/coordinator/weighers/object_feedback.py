@@ -51,6 +51,9 @@ class Learnt(NamedTuple):
     """The object layer's, as [object, feature]."""
     greatest: int
     """The score of an image that matches in every way."""
+    first_scores: Floats = np.empty(0)
+    grades: Floats = np.empty(0)
+    """The marked images' scores before anything was learnt from them, and their grades."""
 
 
 def learn(
@@ -77,6 +80,8 @@ def learn(
         query = _moved(
             query, marked, grades, match(_weigh(query, pairing, weights, MIN_DIS).scene, marked).partners
         )
+        first_scores = matches.parts.sum(axis=1) / (_GAINS * FULL)
+        return _weigh(query, pairing, weights, MIN_DIS)._replace(first_scores=first_scores, grades=grades)
     return _weigh(query, pairing, weights, MIN_DIS)
 
 

@@ -11,11 +11,13 @@ from pitviper.coordinator.weighers.object_feedback import DEFAULT_DESCRIPTORS, L
 from pitviper.coordinator.weighers.weighed import Estimate, Weighed
 from pitviper.features.kinds import Objects
 from pitviper.features.objects.matching import LAYOUT
-from pitviper.features.objects.row import AREA, objects_of
+from pitviper.features.objects.row import AREA, TEXTURE, objects_of
 from pitviper.index.rows import row_matrix
 from pitviper.proto.scenes import wire_scene
 from pitviper.proto.v1.worker_pb2 import GroupQuery
 
+# The mean texture of most drawings is under the first, and of most photographs over the second.
+_FLAT_AND_ROUGH, _EMPHASES = (28, 44), (4.0, 0.3)
 # The stand-in is blind to layout. The candidates needed were measured to grow like this with its weight.
 _USUAL_LAYOUT, _DOUBT_POWER = 0.035, 1.7
 
@@ -25,6 +27,14 @@ class WeighedScene(NamedTuple):
     example: NDArray[np.uint8]
     """The query's row, before feedback moved it."""
     learnt: Learnt
+
+    @property
+    def emphasis(self) -> float:
+        """Beside 1 for any other group. A photograph's regions say far less than a design's do."""
+        objects = objects_of(self.example)
+        areas = np.square(objects[AREA], dtype=np.int64)
+        roughness = (objects[TEXTURE.first : TEXTURE.end] @ areas).sum() / (2 * areas.sum())
+        return float(np.interp(roughness, _FLAT_AND_ROUGH, _EMPHASES))
 
 
 class ObjectWeigher:

@@ -1,8 +1,10 @@
 """Weights for words: in every scheme, the intersection of frequencies times the word's rarity."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pitviper.coordinator.schemes import Floats, Scheme, word_rarity
 from pitviper.coordinator.weighers.weighed import SCALE, Pruning, Weighed
@@ -19,17 +21,12 @@ class WordWeigher:
 
     def weigh(self, rows: Sequence[bytes], factors: Floats, _: Scheme, __: Pruning) -> Weighed | None:
         known = self._counts.terms
-        if not any(rows) or not len(known):
+        if not any(rows):
             return None
-        words = np.frombuffer(b"".join(rows), WORD)
-        parts = factors.repeat([len(row) // WORD.itemsize for row in rows]) * words["frequency"]
-        lines = known.searchsorted(words["term"]).clip(max=len(known) - 1)
-        # A word that no image holds can match nothing.
-        is_held = known[lines] == words["term"]
-        lines, numbers = np.unique(lines[is_held], return_inverse=True)
+        words, owners, lines, numbers = self._held(rows)
         if not len(lines):
             return None
-        parts = parts[is_held] * (1 << _SHIFT)
+        parts = factors[owners] * words["frequency"] * (1 << _SHIFT)
         liked, unliked = np.bincount(numbers, parts.clip(0)), np.bincount(numbers, (-parts).clip(0))
         rarity = word_rarity(self._counts.images[lines] / self._images)
         # Caps are rounded up by at most a half each, and the scale leaves room for that.
@@ -42,3 +39,25 @@ class WordWeigher:
             words=WordMatch(caps=np.abs(q).astype(np.int32).tobytes(), shift=_SHIFT),
         )
         return Weighed(query, norm, SCALE / max(norm, 1), 0)
+
+    def likenesses(self, rows: Sequence[bytes]) -> Floats:
+        """The cosines of the rows, by their words' rarity."""
+        _, owners, lines, numbers = self._held(rows)
+        rarity = word_rarity(self._counts.images[lines] / self._images)
+        lengths = np.sqrt(np.bincount(owners, rarity[numbers], len(rows))).clip(1e-9)
+        # Most words are one row's alone, and add only to its length.
+        is_shared = np.bincount(numbers) > 1
+        columns, kept = is_shared.cumsum() - 1, is_shared[numbers]
+        holds = np.zeros((len(rows), int(is_shared.sum())))
+        holds[owners[kept], columns[numbers[kept]]] = 1
+        cosines: Floats = (holds * rarity[is_shared]) @ holds.T / lengths / lengths[:, None]
+        np.fill_diagonal(cosines, 1)
+        return cosines
+
+    def _held(self, rows: Sequence[bytes]) -> tuple[NDArray[Any], ...]:
+        """The words that any image holds, their rows, the counts' lines for them, and each one's of those."""
+        words, known = np.frombuffer(b"".join(rows), WORD), self._counts.terms
+        owners = np.arange(len(rows)).repeat([len(row) // WORD.itemsize for row in rows])
+        lines = known.searchsorted(words["term"])
+        is_held = lines < known.searchsorted(words["term"], "right")
+        return words[is_held], owners[is_held], *np.unique(lines[is_held], return_inverse=True)

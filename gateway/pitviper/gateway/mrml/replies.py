@@ -72,8 +72,8 @@ def query_result(answer: Answer, urls_in: Callable[[str], UrlsOf]) -> bytes:
 def _details(result: Result) -> Iterator[str]:
     for name, values in (result.annotations or {}).items():
         yield from (f'<pv-annotation name="{_escaped(name)}" value="{_escaped(v)}"/>\n' for v in values)
-    for group, share, blocks, words, measures, pairs in result.explanation or ():
-        yield f'<pv-group name="{_escaped(group)}" share="{share:z.6f}">\n'
+    for group, share, blocks, words, measures, pairs, weight in result.explanation or ():
+        yield f'<pv-group name="{_escaped(group)}" share="{share:z.6f}" weight="{weight:.6f}">\n'
         yield from (f'<pv-block {_placed(box)} share="{part:z.6f}"/>\n' for box, part in blocks.items())
         yield from (f'<pv-measure name="{name}" share="{part:z.6f}"/>\n' for name, part in measures.items())
         for number, partner, box, part in pairs:

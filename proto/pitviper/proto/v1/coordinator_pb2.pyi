@@ -84,7 +84,9 @@ class SearchRequest(_message.Message):
 
     @_builtins.property
     def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Words]:
-        """One for each text group, in each version, that the collections have."""
+        """One for each text group and each group of vectors that takes words, in each version,
+        that the collections have.
+        """
 
     @_builtins.property
     def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
@@ -156,6 +158,7 @@ class Method(_message.Message):
     GROUPS_FIELD_NUMBER: _builtins.int
     COLLECTIONS_FIELD_NUMBER: _builtins.int
     DESCRIPTORS_FIELD_NUMBER: _builtins.int
+    BLEND_FIELD_NUMBER: _builtins.int
     weight: _builtins.float
     """Above 0."""
     weighting: _builtins.str
@@ -163,6 +166,10 @@ class Method(_message.Message):
     """Of each block group's features, above 0 and up to 100."""
     descriptors: _builtins.str
     """Which set describes objects. Empty for the default."""
+    blend: _builtins.bool
+    """The default search: `groups` then multiply weights that follow the kinds of the groups and the
+    marks. Without it, a group of vectors that is not named is off.
+    """
     @_builtins.property
     def groups(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """A group that is not named weighs 1, and one that weighs 0 is off."""
@@ -178,10 +185,11 @@ class Method(_message.Message):
         groups: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         collections: _abc.Iterable[_builtins.str] | None = ...,
         descriptors: _builtins.str = ...,
+        blend: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "descriptors", b"descriptors", "groups", b"groups", "percentage", b"percentage", "weight", b"weight", "weighting", b"weighting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blend", b"blend", "collections", b"collections", "descriptors", b"descriptors", "groups", b"groups", "percentage", b"percentage", "weight", b"weight", "weighting", b"weighting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -587,12 +595,15 @@ class GroupShare(_message.Message):
     SHARES_FIELD_NUMBER: _builtins.int
     MEASURES_FIELD_NUMBER: _builtins.int
     PAIRS_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
     group: _builtins.str
     share: _builtins.float
     terms: _builtins.bytes
     """uint64: the terms that the image shares with the query."""
     shares: _builtins.bytes
     """float64: what each adds to the score."""
+    weight: _builtins.float
+    """The group's share of all the weight, after what the marks taught. It is the same for every result."""
     @_builtins.property
     def measures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measure]:
         """For objects: what each measure of the image layer adds to the score, and the pairs."""
@@ -608,10 +619,11 @@ class GroupShare(_message.Message):
         shares: _builtins.bytes = ...,
         measures: _abc.Iterable[Global___Measure] | None = ...,
         pairs: _abc.Iterable[Global___ObjectPair] | None = ...,
+        weight: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["group", b"group", "measures", b"measures", "pairs", b"pairs", "share", b"share", "shares", b"shares", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["group", b"group", "measures", b"measures", "pairs", b"pairs", "share", b"share", "shares", b"shares", "terms", b"terms", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

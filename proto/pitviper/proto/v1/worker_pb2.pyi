@@ -77,6 +77,8 @@ class GroupQuery(_message.Message):
     HISTOGRAM_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    DAMPED_FIELD_NUMBER: _builtins.int
     LENGTH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     terms: _builtins.bytes
@@ -94,8 +96,12 @@ class GroupQuery(_message.Message):
     @_builtins.property
     def objects(self) -> Global___ObjectMatch: ...
     @_builtins.property
+    def vectors(self) -> Global___VectorMatch: ...
+    @_builtins.property
+    def damped(self) -> Global___DampedMatch: ...
+    @_builtins.property
     def length(self) -> Global___Length:
-        """For blocks and histograms. If set, it scales the score."""
+        """For blocks, histograms and vectors. If set, it scales the score."""
 
     def __init__(
         self,
@@ -108,13 +114,15 @@ class GroupQuery(_message.Message):
         histogram: Global___HistogramMatch | None = ...,
         words: Global___WordMatch | None = ...,
         objects: Global___ObjectMatch | None = ...,
+        vectors: Global___VectorMatch | None = ...,
+        damped: Global___DampedMatch | None = ...,
         length: Global___Length | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "objects", b"objects", "words", b"words"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "damped", b"damped", "histogram", b"histogram", "kind", b"kind", "length", b"length", "objects", b"objects", "vectors", b"vectors", "words", b"words"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "histogram", b"histogram", "kind", b"kind", "length", b"length", "multiplier", b"multiplier", "name", b"name", "objects", b"objects", "terms", b"terms", "weights", b"weights", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "damped", b"damped", "histogram", b"histogram", "kind", b"kind", "length", b"length", "multiplier", b"multiplier", "name", b"name", "objects", b"objects", "terms", b"terms", "vectors", b"vectors", "weights", b"weights", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blocks", "histogram", "words", "objects"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blocks", "histogram", "words", "objects", "vectors", "damped"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -172,6 +180,33 @@ class HistogramMatch(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___HistogramMatch: _TypeAlias = HistogramMatch  # noqa: Y015
+
+@_typing.final
+class DampedMatch(_message.Message):
+    """For a histogram. It has no terms. The score is the sum over the bins of weight * the row's damped
+    byte, less the offset. Byte d is damped to min(16 d, 3 d + 17, d + 58).
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    weights: _builtins.bytes
+    """int32, one for each bin."""
+    offset: _builtins.int
+    def __init__(
+        self,
+        *,
+        weights: _builtins.bytes = ...,
+        offset: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DampedMatch: _TypeAlias = DampedMatch  # noqa: Y015
 
 @_typing.final
 class WordMatch(_message.Message):
@@ -245,6 +280,37 @@ class ObjectMatch(_message.Message):
 Global___ObjectMatch: _TypeAlias = ObjectMatch  # noqa: Y015
 
 @_typing.final
+class VectorMatch(_message.Message):
+    """It has no terms. The score is the dot product of the direction with the row, once that is scaled
+    to a length of 1,024, rounded, less the offset.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIRECTION_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
+    direction: _builtins.bytes
+    """int16, one for each dimension, at most 32,768 long."""
+    offset: _builtins.int
+    estimate: _builtins.bool
+    """Asks for a cheap stand-in on the same scale, for a first pass over a range of rows."""
+    def __init__(
+        self,
+        *,
+        direction: _builtins.bytes = ...,
+        offset: _builtins.int = ...,
+        estimate: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["direction", b"direction", "estimate", b"estimate", "offset", b"offset"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VectorMatch: _TypeAlias = VectorMatch  # noqa: Y015
+
+@_typing.final
 class Length(_message.Message):
     """A row's score is multiplied by unit / its length, and rounded. A length is the square root of an
     integer sum, and IEEE 754 fixes the rest, so this too is the same on every worker.
@@ -256,7 +322,9 @@ class Length(_message.Message):
     UNIT_FIELD_NUMBER: _builtins.int
     squares: _builtins.bytes
     """uint32: for blocks, what each term of the vocabulary adds to that sum. For a histogram, it is
-    the sum of the squares of the row's bytes.
+    the sum of the squares of the row's bytes. For vectors, this is a centre in int16, and the sum is the
+    squared distance from it to the row, once that is scaled to a length of 16,384. For a damped
+    histogram, this is int32 [2, bin], and a bin adds the first * (16 * its damped byte - the second)^2.
     """
     unit: _builtins.float
     def __init__(

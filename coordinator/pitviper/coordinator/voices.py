@@ -1,0 +1,150 @@
+"""One method's voices: a weighed query for each group that has anything to say, and for typed words."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pitviper.coordinator.blend import Lesson, boost, learn, objects_weight, teachers, usual_weights
+from pitviper.coordinator.examples import Marked
+from pitviper.coordinator.pools import PooledGroup, TermWeigher
+from pitviper.coordinator.schemes import DEFAULT_SCHEME, scheme_named
+from pitviper.coordinator.weighers.centred import VectorWeigher
+from pitviper.coordinator.weighers.histograms import HistogramWeigher
+from pitviper.coordinator.weighers.objects import ObjectWeigher, WeighedScene
+from pitviper.coordinator.weighers.weighed import Pruning, Weighed
+from pitviper.errors import InvalidRequest
+from pitviper.features.kinds import Vectors, Words
+from pitviper.proto.v1 import coordinator_pb2 as wire
+
+_LONE = np.ones(1)
+# However many groups of pictures a blend has, words keep their standing beside them all.
+_WORDS_BESIDE_PICTURES, _TYPED_BESIDE_PICTURES = 0.25, 0.5
+
+
+class Leaf(NamedTuple):
+    method: wire.Method
+    groups: Sequence[PooledGroup]
+
+
+class Voice(NamedTuple):
+    group: PooledGroup
+    weighed: Weighed
+    weight: float
+    is_typed: bool = False
+
+
+class Chorus:
+    def __init__(
+        self,
+        leaf: Leaf,
+        examples: Sequence[Marked],
+        words: Sequence[wire.Words],
+        objects: Sequence[int],
+        features: int,
+    ) -> None:
+        self._method, self._words = leaf.method, words
+        self._scheme, self._pruning = (
+            scheme_named(leaf.method.weighting),
+            Pruning(leaf.method.percentage, features),
+        )
+        # Another weighting is asked for to see what it does, so the blend then leaves it as it is.
+        self._learns = leaf.method.blend and leaf.method.weighting == DEFAULT_SCHEME
+        self._stated = {group.name: self._stated_weight(group) for group in leaf.groups}
+        groups = [group for group in leaf.groups if self._stated[group.name]]
+        heard = [(group, [_row_of(example, group) for example in examples]) for group in groups if examples]
+        relevances = [example.relevance for example in examples]
+        usual = usual_weights({group.name: group.kind for group in groups}, relevances)
+        self._usual = {
+            g.name: usual[g.name] if self._learns or isinstance(g.kind, Vectors) else 1 for g in groups
+        }
+        factors, boosts = self._lesson(heard, relevances)
+        voices: list[Voice] = []
+        self.scenes: list[WeighedScene | None] = []
+        """One if the method matches objects: None if its query is blank."""
+        for group, rows in heard:
+            weight, weigher = self._usual[group.name] * boosts.get(group.name, 1), self._weigher(group)
+            if isinstance(weigher, ObjectWeigher):
+                self.scenes.append(scene := weigher.weigh(rows, relevances, leaf.method.descriptors, objects))
+                if scene:
+                    voices.append(Voice(group, scene.weighed, weight * self._emphasis(scene)))
+            elif (weighed := weigher.weigh(rows, factors, self._scheme, self._pruning)) and weighed.norm >= 1:
+                voices.append(Voice(group, weighed, weight))
+        voices += self._typed(groups)
+        if self._learns:
+            voices = _beside_pictures(voices)
+        voices = [voice._replace(weight=voice.weight * self._stated[voice.group.name]) for voice in voices]
+        self.voices = _joined(voices) if self._scheme.joint else voices
+
+    def _stated_weight(self, group: PooledGroup) -> float:
+        return self._method.groups.get(
+            group.name, float(self._method.blend or not isinstance(group.kind, Vectors))
+        )
+
+    def _weigher(self, group: PooledGroup) -> TermWeigher | ObjectWeigher:
+        return (
+            group.weigher.damped
+            if self._learns and isinstance(group.weigher, HistogramWeigher)
+            else group.weigher
+        )
+
+    def _lesson(
+        self, heard: Sequence[tuple[PooledGroup, Sequence[bytes]]], relevances: Sequence[float]
+    ) -> Lesson:
+        if not self._learns:
+            return Lesson(self._scheme.factors(relevances), {})
+        chosen, likenesses = teachers(relevances), {}
+        for group, rows in heard if chosen else ():
+            if not isinstance(weigher := self._weigher(group), ObjectWeigher | HistogramWeigher):
+                likenesses[group.name] = weigher.likenesses([rows[number] for number in chosen])
+        weights = {name: weight * self._stated[name] for name, weight in self._usual.items()}
+        return learn(relevances, likenesses, weights)
+
+    def _emphasis(self, scene: WeighedScene) -> float:
+        if not self._learns:
+            return scene.emphasis
+        return objects_weight(scene.emphasis) * boost(scene.learnt.first_scores, scene.learnt.grades)
+
+    def _typed(self, groups: Sequence[PooledGroup]) -> Iterator[Voice]:
+        for typed in self._words:
+            for group in groups:
+                if (typed.group, typed.version) != (group.name, group.version) or not typed.typed:
+                    continue
+                if isinstance(group.weigher, ObjectWeigher) or not group.kind.is_row(typed.typed):
+                    raise InvalidRequest(f"the typed words are not a row of {group.name}")
+                if isinstance(group.weigher, VectorWeigher):
+                    weighed = group.weigher.weigh_caption(typed.typed)
+                else:
+                    weighed = group.weigher.weigh([typed.typed], _LONE, self._scheme, self._pruning)
+                if weighed and weighed.norm >= 1:
+                    yield Voice(group, weighed, 1, is_typed=True)
+
+
+def _is_of_pictures(voice: Voice) -> bool:
+    return not (voice.is_typed or isinstance(voice.group.kind, Words))
+
+
+def _beside_pictures(voices: Sequence[Voice]) -> list[Voice]:
+    pictures = sum(voice.weight for voice in voices if _is_of_pictures(voice)) or 1.0
+    standing = {False: _WORDS_BESIDE_PICTURES * pictures, True: _TYPED_BESIDE_PICTURES * pictures}
+    return [v if _is_of_pictures(v) else v._replace(weight=v.weight * standing[v.is_typed]) for v in voices]
+
+
+def _joined(voices: Sequence[Voice]) -> list[Voice]:
+    """Blocks and histograms keep their weight beside the others, and divide it by the size of their sums."""
+    joint = [voice for voice in voices if voice.group.kind.type in ("blocks", "histogram")]
+    weight, mass = sum(v.weight for v in joint), sum(v.weight * v.weighed.mass for v in joint)
+    others = [voice for voice in voices if not any(voice is other for other in joint)]
+    return [*others, *(v._replace(weight=weight * (v.weight * v.weighed.mass / mass)) for v in joint)]
+
+
+def _row_of(example: Marked, group: PooledGroup) -> bytes:
+    version, row = example.rows.get(group.name, (None, b""))
+    if version != group.version and isinstance(group.kind, Words):
+        return b""
+    if version != group.version or not group.kind.is_row(row):
+        raise InvalidRequest(
+            f"collection {group.collections[0]!r} holds {group.name} version {group.version}, "
+            "and the example does not"
+        )
+    return row

@@ -18,6 +18,8 @@ from benchmarks import (
     layout,
     learned,
     mishaps,
+    object_quality,
+    objects,
     quality,
     scoring,
     size,
@@ -30,6 +32,8 @@ BENCHMARKS = {
     for m in (
         quality,
         blend,
+        object_quality,
+        objects,
         indexing,
         decoding,
         size,

@@ -2,7 +2,6 @@
 
 import csv
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -12,19 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figure import Figure
+from benchmarks.trial import Trial, paths_in
 from benchmarks.workspace import Workspace
-from pitviper.cli.searching import local_service
 from pitviper.cores import CORES
-from pitviper.gateway.definitions import MAX_RESULTS, WEIGHTINGS
-from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.queries import Example, Indexed, Query
+from pitviper.gateway.definitions import WEIGHTINGS
 from pitviper.index.indexer import index_folder
 from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
 
 # Every how many images is a query, and the target.
 SETS = {"corel1k": (10, 0.545), "corel5k": (10, 0.120), "emoji": (7, None), "shapes": (7, None)}
-MARKED = 20
 GROUPS = ("colour-histogram", "colour-blocks", "texture-histogram", "texture-blocks")
 VARIANTS: list[dict[str, object]] = [
     *({"weighting": weighting} for weighting in WEIGHTINGS),
@@ -37,7 +33,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
         for name, (every, target) in SETS.items():
             folder = workspace.data / name
-            run = partial(_mean_of, workspace.indexed(folder).root, name, _paths_in(folder)[::every])
+            run = partial(_mean_of, workspace.indexed(folder).root, name, paths_in(folder)[::every])
             for variant, (first, second) in zip(VARIANTS, pool.map(run, VARIANTS), strict=True):
                 label = f"{name}: mAP, " + " ".join(f"{option} {value}" for option, value in variant.items())
                 at_least = target if variant is VARIANTS[0] else None
@@ -46,7 +42,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
 
 
 def _mean_of(root: Path, name: str, queries: list[bytes], variant: Mapping[str, object]) -> list[float]:
-    trial = _Trial(Store(root), name)
+    trial = Trial(Store(root), name)
     return list(np.mean([trial.two_rounds(query, variant) for query in queries], axis=0))
 
 
@@ -55,14 +51,14 @@ def _measure_words(workspace: Workspace) -> Iterator[Figure]:
     folder = workspace.data / "corel5k"
     with (workspace.data / "corel5k-keywords.tsv").open(newline="") as file:
         keywords = {os.fsencode(row["path"]): row["keywords"] for row in csv.DictReader(file, delimiter="\t")}
-    paths, table = _paths_in(folder), workspace.work / "half-of-the-keywords.csv"
+    paths, table = paths_in(folder), workspace.work / "half-of-the-keywords.csv"
     with table.open("w", newline="") as file:
         rows = ((os.fsdecode(path), keywords.get(path, "")) for path in paths[1::2])
         csv.writer(file).writerows([("path", "keywords"), *rows])
     store = Store(workspace.store_of(table))
     index_folder(store, folder, IndexOptions(features=("viper", "text"), annotations=table))
     trial, queries = (
-        _Trial(store, folder.name),
+        Trial(store, folder.name),
         [path for path in paths[:: SETS[folder.name][0]] if keywords.get(path)],
     )
     best_alone = 0.0
@@ -80,32 +76,3 @@ def _measure_words(workspace: Workspace) -> Iterator[Figure]:
             f"corel5k, half annotated: mAP, {label}", round(first, 3), f"{second:.3f} after feedback", to_beat
         )
         best_alone = max(best_alone, first)
-
-
-def _paths_in(folder: Path) -> list[bytes]:
-    return sorted(bytes(path.relative_to(folder)) for path in folder.glob("*/*"))
-
-
-class _Trial:
-    def __init__(self, store: Store, collection: str) -> None:
-        self._service, self._name = local_service(store), collection
-        everything = self._service.search(Query([collection]), SearchOptions(top=MAX_RESULTS)).results
-        self._classes = defaultdict(set)
-        for result in everything:
-            self._classes[os.path.dirname(result.path)].add(result.path)
-
-    def two_rounds(
-        self, query: bytes, variant: Mapping[str, object], text: str = "", *, by_example: bool = True
-    ) -> list[float]:
-        """Average precisions. A relevant image that is not returned counts as 0."""
-        options = SearchOptions(algorithm="viper", top=MAX_RESULTS).changed(variant, {})
-        wanted = self._classes[os.path.dirname(query)] - {query}
-        marks, precisions = {query: 1} if by_example else {}, []
-        for _ in range(2):
-            examples = [Example(Indexed(self._name, path), relevance) for path, relevance in marks.items()]
-            results = self._service.search(Query([self._name], examples, text), options).results
-            ranking = [result.path for result in results if result.path != query]
-            ranks = np.flatnonzero([path in wanted for path in ranking]) + 1
-            precisions.append((np.arange(1, len(ranks) + 1) / ranks).sum() / len(wanted))
-            marks |= {path: 1 if path in wanted else -1 for path in ranking[:MARKED]}
-        return precisions

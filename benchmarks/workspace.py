@@ -41,6 +41,12 @@ class Workspace:
         subprocess.run(index_command(folder, root), check=True, capture_output=True)
         return Store(root)
 
+    def with_objects(self, folder: Path) -> Store:
+        """As `indexed`, in a store of its own, with the default features."""
+        root = self.work / "stores with objects" / folder.name
+        subprocess.run(index_command(folder, root, "viper,text,objects"), check=True, capture_output=True)
+        return Store(root)
+
     def repeated(self, folder: Path, times: int) -> Store:
         """Its images several times over, under other paths. That is fair for timing, and never for recall."""
         store = Store(self.work / "stores" / f"{folder.name} times {times}")
@@ -71,5 +77,5 @@ def _copy_segment(original: Snapshot, segment: int, prefix: bytes, store: Store)
         Writer(store, original.collection).commit(Change(builder, origin=original.manifest.origin))
 
 
-def index_command(folder: Path, store: Path) -> list[str]:
-    return [*COMMAND, "index", str(folder), "--features", "viper", "--store", str(store)]
+def index_command(folder: Path, store: Path, features: str = "viper") -> list[str]:
+    return [*COMMAND, "index", str(folder), "--features", features, "--store", str(store)]

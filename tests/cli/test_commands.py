@@ -37,7 +37,7 @@ def test_index_reports_as_json_and_collections_lists_it(store, tmp_path):
         "incomplete": [],
     }
     listed = run("collections", "--store", store.root).stdout.splitlines()
-    assert listed[1].split() == ["Holiday", "4", "viper,text", str((tmp_path / "photos").resolve())]
+    assert listed[1].split() == ["Holiday", "4", "viper,text,objects", str((tmp_path / "photos").resolve())]
 
 
 def test_index_shows_a_progress_bar_and_its_failures_on_a_terminal(store, tmp_path):

@@ -94,7 +94,10 @@ def test_kmrml_sends_back_every_advertised_attribute_for_any_collection(museum):
             paradigms = [
                 [dict(p.attrib) for p in e.find("query-paradigm-list")] for e in (collection, algorithm)
             ]
-            assert any(paradigm in paradigms[1] for paradigm in paradigms[0])
+            is_paired = any(paradigm in paradigms[1] for paradigm in paradigms[0])
+            assert is_paired == ((name, algorithm.get("algorithm-id")) != ("plain", "objects"))
+            if not is_paired:
+                continue
             echoed = etree.tostring(
                 etree.Element("algorithm", {**algorithm.attrib, "collection-id": name}), encoding=str
             )

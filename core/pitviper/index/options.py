@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-DEFAULT_FEATURES = ("viper", "text")
+DEFAULT_FEATURES = ("viper", "text", "objects")
 GRACE_SECONDS = 600
 MAX_ROWS = 1 << 16
 """Of a segment, whose postings are 16 bits."""

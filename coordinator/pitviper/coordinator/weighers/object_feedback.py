@@ -30,7 +30,7 @@ _GAINS = 1 << 20
 _NO_LIMIT = 2
 _DESCRIPTORS = {
     DEFAULT_DESCRIPTORS: {
-        "colour": 3, "shape": 1, "contour": 1, "texture": 1, "place": 1, "layout": 1,
+        "colour": 6, "shape": 1, "contour": 1, "texture": 1, "place": 1, "layout": 1,
         "silhouette": 8, "edges": 11, "palette": 3,
     },
     "paper": {"colour": 1, "shape": 1, "layout": 1},

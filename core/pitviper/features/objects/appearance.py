@@ -4,7 +4,7 @@ Each measure is the square roots of shares, so that the commonest bins do not de
 """
 
 import math
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,16 +37,6 @@ def silhouette(inside: NDArray[np.bool_], aspect: float) -> NDArray[np.float64]:
     Each point of it has a distance from the centre, a bearing, and a slant between that bearing and
     its normal. First comes a histogram of distance by slant, then Fourier terms of bearing and slant.
     """
-    return _rectangle(aspect) if inside.all() else _outline(inside, aspect)
-
-
-@lru_cache(maxsize=64)
-def _rectangle(aspect: float) -> NDArray[np.float64]:
-    """Photographs come in few proportions."""
-    return _outline(np.ones((GRID, GRID), np.bool_), aspect)
-
-
-def _outline(inside: NDArray[np.bool_], aspect: float) -> NDArray[np.float64]:
     plane = _with_margin(inside)
     masses = np.stack([_ONES @ plane, plane @ _ONES])
     (x, y), (xx, yy) = (_POWERS @ masses.T / np.count_nonzero(inside)).tolist()
@@ -58,6 +48,12 @@ def _outline(inside: NDArray[np.bool_], aspect: float) -> NDArray[np.float64]:
     # The Fourier terms vary about twice as much as the histogram does.
     strengths = np.sqrt(2 * np.square(np.abs(waves)).sum(axis=1)) / 4
     return _root_shares(np.concatenate((histogram[:_RINGS, :_SLANTS].ravel(), strengths)), histogram.sum())
+
+
+@cache
+def no_silhouette() -> NDArray[np.float64]:
+    """For every picture without a ground: which way a camera was held says nothing of its subject."""
+    return silhouette(np.ones((GRID, GRID), np.bool_), 1.0)
 
 
 def edges(colours: NDArray[np.float32], inside: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import PictureGroup
 from pitviper.features.kinds import Objects
-from pitviper.features.objects.appearance import edges, palette, silhouette
+from pitviper.features.objects.appearance import edges, no_silhouette, palette, silhouette
 from pitviper.features.objects.figure import Figure, find_figure
 from pitviper.features.objects.regions import Regions, measure_regions
 from pitviper.features.objects.row import FRAME, LEAST_LUV, MAX_OBJECTS, ROW_BYTES, SILHOUETTE, objects_of
@@ -29,7 +29,8 @@ def describe(figure: Figure) -> NDArray[np.uint8]:
         colours, inside, aspect = figure.colours, figure.inside, figure.aspect
         regions = measure_regions(segment(colours, inside, MAX_OBJECTS), colours, aspect)
         objects_of(row)[:, : len(regions.areas)] = _bytes(_fields(regions))
-        whole = 340 * silhouette(inside, aspect), 700 * edges(colours, inside), 255 * palette(colours, inside)
+        outline = silhouette(inside, aspect) if figure.has_ground else no_silhouette()
+        whole = 340 * outline, 700 * edges(colours, inside), 255 * palette(colours, inside)
         row[SILHOUETTE.first : FRAME] = _bytes(np.concatenate(whole))
         left, top, width, height = (round(256 * fraction) for fraction in figure.frame)
         row[FRAME:] = left, top, left + width - 1, top + height - 1

@@ -39,6 +39,7 @@ class Figure(NamedTuple):
     """CIE L*, u* and v*, as [row, column, 3]."""
     inside: NDArray[np.bool_]
     """Which blocks are figure. Ground that the figure encloses is part of it, like white letters."""
+    has_ground: bool
 
 
 def find_figure(picture: Picture) -> Figure:
@@ -65,7 +66,7 @@ def find_figure(picture: Picture) -> Figure:
     sharp = _sharpen(blocks, tolerance != _NO_GROUND, *reach)
     frame = Box(left / SIDE, top / SIDE, (right - left) / SIDE, (bottom - top) / SIDE)
     aspect = frame.width * picture.size[0] / (frame.height * picture.size[1])
-    return Figure(frame, aspect, to_luv(sharp), _inside(sharp, ground, tolerance))
+    return Figure(frame, aspect, to_luv(sharp), _inside(sharp, ground, tolerance), tolerance != _NO_GROUND)
 
 
 @kernel

@@ -52,6 +52,9 @@ def objects_of(row: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def box_of(row: NDArray[np.uint8], number: int) -> list[float]:
     """An object's left, top, width and height, in fractions of the picture."""
-    corner, size = row[FRAME : FRAME + 2] / 256, (row[FRAME + 2 :] + 1.0 - row[FRAME : FRAME + 2]) / 256
+    corner, size = (
+        row[FRAME : FRAME + 2] / 256,
+        (row[FRAME + 2 :] + 1.0 - row[FRAME : FRAME + 2]) / 256,
+    )
     start, end = objects_of(row)[LEFT:AREA, number].reshape(2, 2) / GRID * size
     return [*(corner + start).tolist(), *(end - start).tolist()]

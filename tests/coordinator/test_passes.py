@@ -1,0 +1,111 @@
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pitviper.coordinator import passes
+from pitviper.index.manifest import FeatureSet
+from pitviper.index.store import Store
+from pitviper.proto.v1 import coordinator_pb2 as wire
+from tests.support import corpus, drawings
+
+FEATURES = FeatureSet(names=(), groups=corpus.FEATURES.groups | drawings.FEATURES.groups)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _two_passes_however_few_the_images():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passes, "_ROWS_PER_CALL", 0)
+        patch.setattr(passes, "_ROWS_PER_CANDIDATE", 1)
+        yield
+
+
+@pytest.fixture(scope="module")
+def images():
+    """Each has a twin in the other folder, so that scores tie."""
+    chance = np.random.default_rng(0)
+    rows = [corpus.random_rows(chance) | {"objects": drawings.random_row(chance)} for _ in range(350)]
+    return {b"%s/%d" % (folder, n): own for n, own in enumerate(rows) for folder in (b"a", b"b")}
+
+
+@pytest.fixture(scope="module")
+def whole(images, tmp_path_factory):
+    corpus.commit(store := Store(tmp_path_factory.mktemp("whole")), images, features=FEATURES)
+    return corpus.local_coordinator(store)
+
+
+def request_for(*marks, collections=(corpus.NAME,), **fields):
+    examples = [
+        wire.Example(
+            relevance=relevance, indexed=wire.ImageName(collection=collections[0], path=b"a/%d" % number)
+        )
+        for number, relevance in marks
+    ]
+    return wire.SearchRequest(collections=collections, examples=examples, **fields)
+
+
+def listed(response):
+    return list(zip(response.paths, response.scores, strict=True))
+
+
+@settings(max_examples=20)
+@given(
+    marks=st.lists(st.tuples(st.integers(0, 349), st.sampled_from([1, 0.4, -1])), min_size=1, max_size=4),
+    cuts=st.sets(st.integers(1, 699), max_size=3),
+    layout=corpus.layouts,
+    top=st.integers(1, 60),
+    exact=st.booleans(),
+)
+def test_no_layout_changes_an_answer_with_objects(images, whole, marks, cuts, layout, top, exact):
+    request, paths = request_for(*marks, top=top, exact=exact, explain=True), list(images)[::-1]
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(Path(folder))
+        corpus.commit(
+            store, {b"gone": images[b"a/%d" % marks[0][0]], b"a/0": images[b"a/1"]}, features=FEATURES
+        )
+        for first, end in pairwise([0, *sorted(cuts), len(paths)]):
+            corpus.commit(store, {path: images[path] for path in paths[first:end]}, features=FEATURES)
+        corpus.remove(store, [b"gone"])
+        split, expected = corpus.local_coordinator(store, **layout).search(request), whole.search(request)
+    assert listed(split) == listed(expected)
+    assert split.explanations == expected.explanations
+
+
+@pytest.mark.parametrize("groups", [{}, dict.fromkeys(corpus.KINDS, 0)], ids=["blended", "alone"])
+def test_two_passes_give_true_scores_and_nearly_all_of_the_best(whole, groups):
+    methods, missed = [wire.Method(weight=1, weighting="classical-idf", percentage=100, groups=groups)], 0
+    for number in range(20):
+        quick, exact = (
+            whole.search(request_for((number, 1), methods=methods, top=top, exact=top > 30))
+            for top in (30, 700)
+        )
+        assert set(listed(quick)) <= set(listed(exact))
+        missed += len(set(exact.paths[:30]) - set(quick.paths))
+    assert missed <= 6
+
+
+def test_pages_pass_the_first_candidates_and_keep_to_the_filter_in_two_collections(images, store):
+    for name in "one", "two":
+        corpus.commit(store, images, name, FEATURES)
+    coordinator, found = corpus.local_coordinator(store), []
+    request = request_for((3, 1), collections=["one", "two"], top=25, folders=[b"b/"])
+    while not found or request.cursor:
+        page = coordinator.search(request)
+        found += zip(page.homes, page.paths, page.scores, strict=True)
+        request.cursor = page.cursor
+    request.top, request.exact = 1000, True
+    exact = coordinator.search(request)
+    assert found == list(zip(exact.homes, exact.paths, exact.scores, strict=True))
+    assert len(found) == 700
+
+
+def test_with_only_a_negative_example_its_twin_comes_last(whole):
+    methods = [
+        wire.Method(weight=1, weighting="paper", percentage=100, groups=dict.fromkeys(corpus.KINDS, 0))
+    ]
+    ranking = listed(whole.search(request_for((5, -1), methods=methods, top=700)))
+    assert dict(ranking[-2:]) == pytest.approx({b"a/5": -0.5, b"b/5": -0.5})

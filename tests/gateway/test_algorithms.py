@@ -34,7 +34,11 @@ def expected(museum, **options):
         (
             'cui-block-color-blocks="T" cui-block-texture-blocks="1"',
             "",
+<<<<<<< HEAD
             {"algorithm": "viper", "groups": "colour-blocks=0"},
+=======
+            {"groups": "colour-blocks=0,objects=0"},
+>>>>>>> 176a460 (Let an example without objects count in the other groups)
         ),
         (
             'pv-features="viper" pv-weight-colour-blocks="3" pv-weight-text="1"',
@@ -48,7 +52,7 @@ def expected(museum, **options):
             'cui-block-color-blocks="no"><algorithm cui-weighting-function="Probability"/></algorithm>',
             {
                 "parts": [
-                    {"weight": 3, "weighting": "binary-term", "groups": "colour-blocks=0"},
+                    {"weight": 3, "weighting": "binary-term", "groups": "colour-blocks=0,objects=0"},
                     {"weighting": "probability"},
                 ]
             },

@@ -129,7 +129,7 @@ def test_the_geneva_client_inverts_every_set_element(museum):
     def ticking(*names):
         return " ".join([numbers, *(f'{name}="{"false" if name in names else "true"}"' for name in switches)])
 
-    assert len(switches) == 5
+    assert len(switches) == 6
     assert answer(ticking(*switches)) == answer("")
     assert answer(ticking(*switches), "plain") == answer("", "plain")
     assert answer(ticking("cui-block-color-blocks")) == answer('pv-features="colour-blocks"') != answer("")

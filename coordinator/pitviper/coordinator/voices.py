@@ -51,7 +51,7 @@ class Chorus:
         # Another weighting is asked for to see what it does, so the blend then leaves it as it is.
         self._learns = leaf.method.blend and leaf.method.weighting == DEFAULT_SCHEME
         self._stated = {group.name: self._stated_weight(group) for group in leaf.groups}
-        groups = [group for group in leaf.groups if self._stated[group.name]]
+        groups = [group for group in leaf.groups if self._stated[group.name] and _can_hear(group, examples)]
         heard = [(group, [_row_of(example, group) for example in examples]) for group in groups if examples]
         relevances = [example.relevance for example in examples]
         usual = usual_weights({group.name: group.kind for group in groups}, relevances)
@@ -118,6 +118,11 @@ class Chorus:
                     weighed = group.weigher.weigh([typed.typed], _LONE, self._scheme, self._pruning)
                 if weighed and weighed.norm >= 1:
                     yield Voice(group, weighed, 1, is_typed=True)
+
+
+def _can_hear(group: PooledGroup, examples: Sequence[Marked]) -> bool:
+    """An example from a collection without objects still counts in the other groups."""
+    return not isinstance(group.weigher, ObjectWeigher) or all(group.name in e.rows for e in examples)
 
 
 def _is_of_pictures(voice: Voice) -> bool:

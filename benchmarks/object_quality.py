@@ -1,4 +1,4 @@
-"""mAP of `objects` and `adefault` over two rounds of feedback, and the precision of `objects` by recall."""
+"""mAP of `objects` and `viper` over two rounds of feedback, and the precision by recall."""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -22,7 +22,6 @@ RECALLS = np.array([0.25, 0.5, 0.75, 1])
 TARGETS = {"shapes": 0.70, "emoji": 0.14}
 VARIANTS = {
     "viper": {},
-    "adefault": {"algorithm": "adefault"},
     "objects": {"algorithm": "objects"},
     "objects, paper": {"algorithm": "objects", "descriptors": "paper"},
 }
@@ -36,7 +35,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             means = dict(zip(VARIANTS, pool.map(run, VARIANTS.values()), strict=True))
             for variant, rounds in means.items():
                 for turn, (mean, *precisions) in enumerate(rounds):
-                    to_reach = means["viper"][turn, 0] if variant == "adefault" else None
+                    to_reach = None
                     if variant == "objects" and name in TARGETS:
                         to_reach = round(rounds[turn - 1, 0] + 0.001, 3) if turn else TARGETS[name]
                     detail = ", ".join(f"{p:.2f} at {r:g}" for p, r in zip(precisions, RECALLS, strict=True))

@@ -34,11 +34,7 @@ def expected(museum, **options):
         (
             'cui-block-color-blocks="T" cui-block-texture-blocks="1"',
             "",
-<<<<<<< HEAD
             {"algorithm": "viper", "groups": "colour-blocks=0"},
-=======
-            {"groups": "colour-blocks=0,objects=0"},
->>>>>>> 176a460 (Let an example without objects count in the other groups)
         ),
         (
             'pv-features="viper" pv-weight-colour-blocks="3" pv-weight-text="1"',
@@ -52,7 +48,7 @@ def expected(museum, **options):
             'cui-block-color-blocks="no"><algorithm cui-weighting-function="Probability"/></algorithm>',
             {
                 "parts": [
-                    {"weight": 3, "weighting": "binary-term", "groups": "colour-blocks=0,objects=0"},
+                    {"weight": 3, "weighting": "binary-term", "groups": "colour-blocks=0"},
                     {"weighting": "probability"},
                 ]
             },

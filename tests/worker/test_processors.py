@@ -11,9 +11,9 @@ from llvmlite.binding import get_host_cpu_features
 
 ORACLE_TESTS = [
     *(
-    f"{Path(__file__).with_name(file)}::test_the_kernels_equal_the_obvious_scorer"
-    for file in ("test_scoring.py", "test_centred_scoring.py")
-),
+        f"{Path(__file__).with_name(file)}::test_the_kernels_equal_the_obvious_scorer"
+        for file in ("test_scoring.py", "test_centred_scoring.py")
+    ),
     f"{Path(__file__).parent}/test_object_matching.py::test_the_matcher_equals_the_obvious_one",
 ]
 

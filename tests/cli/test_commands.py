@@ -71,7 +71,7 @@ def test_search_takes_a_picture_that_is_not_indexed(library, tmp_path):
 
 def test_odd_names_are_examples_and_stay_text_in_the_table(library):
     likes = [argument for name in ODD_NAMES for argument in ("--like", os.fsdecode(b"odd/" + name))]
-    assert {path for path, _ in search(library, *likes, "--top", len(ODD_NAMES))} == {
+    assert {path for path, _ in search(library, *likes, "--algorithm", "viper", "--top", len(ODD_NAMES))} == {
         b"odd/" + n for n in ODD_NAMES
     }
     table = run("search", "scenes", "--store", library / "store", *likes).stdout

@@ -48,7 +48,12 @@ def expected(museum, **options):
             'cui-block-color-blocks="no"><algorithm cui-weighting-function="Probability"/></algorithm>',
             {
                 "parts": [
-                    {"weight": 3, "weighting": "binary-term", "groups": "colour-blocks=0"},
+                    {
+                        "weight": 3,
+                        "algorithm": "viper",
+                        "weighting": "binary-term",
+                        "groups": "colour-blocks=0",
+                    },
                     {"weighting": "probability"},
                 ]
             },

@@ -40,7 +40,7 @@ def test_the_handshake_answers_in_order_and_suits_a_client_that_reads_once(serve
 
 @pytest.mark.parametrize("theme", THEMES)
 def test_an_example_finds_itself_and_then_its_theme(server, theme):
-    found = results(query(server, url(f"{theme}/0.jpg"), size=6))
+    found = results(query(server, url(f"{theme}/0.jpg"), size=6, attributes='algorithm-id="viper"'))
     assert found[0] == (f"{theme}/0.jpg".encode(), 1.0)
     assert {path.split(b"/")[0] for path, _ in found} == {theme.encode()}
 

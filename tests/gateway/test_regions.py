@@ -41,8 +41,10 @@ def client(folder, store, database):
         yield client
 
 
-def by_region(location, box):
-    return step(location).replace(" image-location", f' pv-region="{box}" image-location')
+def by_region(location, box, attributes=""):
+    return step(location, attributes=attributes).replace(
+        " image-location", f' pv-region="{box}" image-location'
+    )
 
 
 def best(reply):
@@ -64,9 +66,10 @@ def test_a_region_of_an_image_or_an_upload_searches_as_the_cropped_file_does(cli
 
 def test_a_missing_original_or_a_link_in_its_place_gives_way_to_the_thumbnail(client, folder):
     (folder / "sheet.png").unlink()
-    missing = client.send(by_region(SHEET, BLUE))
+    request = by_region(SHEET, BLUE, 'algorithm-id="viper"')
+    missing = client.send(request)
     (folder / "sheet.png").symlink_to(folder / "red.png")
-    for reply in (missing, client.send(by_region(SHEET, BLUE))):
+    for reply in (missing, client.send(request)):
         assert best(reply) == "blue.png"
         assert "'sheet.png' cannot be read, so its region is cut from the thumbnail" in notices(reply)
 

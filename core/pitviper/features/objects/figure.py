@@ -14,6 +14,7 @@ from PIL import Image
 from pitviper.compiled.jit import kernel
 from pitviper.features.groups import Box
 from pitviper.features.objects.row import GRID
+from pitviper.features.objects.strokes import emboldened
 from pitviper.features.picture import SIDE, Picture
 
 # In levels of red, green or blue: how far paper and compression stray from a plain colour, and
@@ -47,6 +48,9 @@ def find_figure(picture: Picture) -> Figure:
     left, top, right, bottom = 0, 0, SIDE, SIDE
     if tolerance != _NO_GROUND:
         across, down = _count_ink(picture.planes, ground, tolerance)
+        if bold := emboldened(picture, ground, tolerance, across.sum()):
+            picture = bold
+            across, down = _count_ink(picture.planes, ground, tolerance)
         if across.any():
             (left, right), (top, bottom) = _extent(across), _extent(down)
         elif ground.min() < 255 - _NOISE:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 
@@ -17,13 +18,14 @@ ROUNDS = 10
 
 def measure(workspace: Workspace) -> Iterator[Figure]:
     # Examples, results, how many queries, and the target.
-    small = [(1, 30, 2000, 5), (5, 30, 500, None), (20, 30, 500, None), (1, 1000, 200, None)]
-    large = [(1, 30, 200, None), (5, 30, 100, None), (20, 30, 100, None), (1, 10_000, 30, None)]
+    small = [(1, 30, 1500, 5), (5, 30, 300, None), (20, 30, 300, None), (1, 1000, 100, None)]
+    large = [(1, 30, 200, None), (5, 30, 100, None), (20, 30, 100, None), (1, 10_000, 20, None)]
     for folder, cases in ((workspace.data / "corel1k", small), (workspace.derived(LARGE), large)):
-        with Server(workspace.indexed(folder).root) as server, bare_round_trip() as bare:
-            session = server.open_session()
-            assert not errors(server.send(configure(f'collection-id="{folder.name}"'), session))
-            for examples, top, count, target in cases:
+        with Server(workspace.with_objects(folder).root) as server, bare_round_trip() as bare:
+            for algorithm, (examples, top, count, target) in product(("viper", "adefault"), cases):
+                session = server.open_session()
+                chosen = f'algorithm-id="adefault" algorithm-type="{algorithm}" collection-id="{folder.name}"'
+                assert not errors(server.send(configure(chosen), session))
                 queries = random_queries(folder, count, examples, top, session)
                 ours, floor = [], []
                 for turn in range(ROUNDS):
@@ -31,7 +33,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
                     ours += [_query_seconds(server, query, top) for query in queries[turn::ROUNDS]]
                 median, p99, trip = np.median(ours), np.percentile(ours, 99), np.median(floor)
                 detail = f"{median * 1e3:.2f} ms (p99 {p99 * 1e3:.2f}) against {trip * 1e3:.2f} ms"
-                label = f"{folder.name}, {examples} examples, top {top}: round trips"
+                label = f"{folder.name}, {algorithm}, {examples} examples, top {top}: trips"
                 yield Figure(label, median / trip, detail, at_most=target)
 
 

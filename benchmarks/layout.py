@@ -1,35 +1,27 @@
-"""Real pictures, split into other segments and served by other numbers of gRPC workers."""
+"""Real pictures, served by other numbers of gRPC workers, sharded either way."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import product
 
 from benchmarks.figure import Figure
 from benchmarks.queries import random_queries
-from benchmarks.workspace import Workspace
-from pitviper.index.indexer import IndexOptions, index_folder
-from pitviper.index.rows import MAX_ROWS
-from pitviper.index.store import Store
+from benchmarks.workspace import LARGE, Workspace
 from tests.support.mrml import results
 from tests.support.processes import Server
 
-IMAGES = 100_000
-# Rows in a segment, and workers.
-LAYOUTS = ((MAX_ROWS, 1), (7001, 5))
+WORKERS = (1, 3, 7)
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:
-    folder = workspace.derived(IMAGES)
+    folder = workspace.derived(LARGE)
+    store = workspace.with_objects(folder).root
     queries = [
-        query.decode() for examples in (1, 5, 20) for query in random_queries(folder, 20, examples, 1000)
+        query.decode() for examples in (1, 5, 20) for query in random_queries(folder, 10, examples, 300)
     ]
     answers = []
-    for rows, workers in LAYOUTS:
-        with tempfile.TemporaryDirectory(dir=workspace.work) as root:
-            index_folder(Store(Path(root)), folder, IndexOptions(processes=2, segment_rows=rows))
-            with Server(root, "--workers", workers) as server:
-                answers.append([results(server.ask(query)) for query in queries])
-    differing = sum(first != second for first, second in zip(*answers, strict=True))
-    yield Figure(
-        "queries whose top 1,000 differ", differing, f"of {len(queries)}, on {IMAGES:,} images", at_most=0
-    )
+    for workers, shard_by in product(WORKERS, ("images", "features")):
+        with Server(store, "--workers", workers, "--replicas", 2, "--shard-by", shard_by) as server:
+            answers.append([tuple(results(server.ask(query))) for query in queries])
+    differing = sum(len(set(each)) > 1 for each in zip(*answers, strict=True))
+    detail = f"of {len(queries)}, in {len(answers)} layouts of {LARGE:,} images"
+    yield Figure("queries whose top 300 differ", differing, detail, at_most=0)

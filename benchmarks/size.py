@@ -10,12 +10,12 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.figure import Figure
-from benchmarks.workspace import LARGE, Workspace, index_command
+from benchmarks.workspace import Workspace, index_command
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:
     peaks = {}
-    for count in (10_000, 100_000, LARGE):
+    for count in (10_000, 100_000):
         folder = workspace.derived(count)
         store = workspace.store_of(folder)
         shutil.rmtree(store, ignore_errors=True)

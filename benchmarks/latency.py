@@ -24,8 +24,8 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
         with Server(workspace.with_objects(folder).root) as server, bare_round_trip() as bare:
             for algorithm, (examples, top, count, target) in product(("viper", "adefault"), cases):
                 session = server.open_session()
-                chosen = f'algorithm-id="adefault" algorithm-type="{algorithm}" collection-id="{folder.name}"'
-                assert not errors(server.send(configure(chosen), session))
+                chosen = f'algorithm-id="adefault" collection-id="{folder.name}"'
+                assert not errors(server.send(configure(chosen, template=algorithm), session))
                 queries = random_queries(folder, count, examples, top, session)
                 ours, floor = [], []
                 for turn in range(ROUNDS):

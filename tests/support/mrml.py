@@ -8,8 +8,8 @@ def url(path, collection="scenes"):
     return f"http://localhost:8080/images/{quote(collection)}/{quote(path)}"
 
 
-def configure(attributes="", children=""):
-    algorithm = f'<algorithm algorithm-type="adefault" {attributes}>{children}</algorithm>'
+def configure(attributes="", children="", template="adefault"):
+    algorithm = f'<algorithm algorithm-type="{template}" {attributes}>{children}</algorithm>'
     return f"<configure-session>{algorithm}</configure-session>"
 
 

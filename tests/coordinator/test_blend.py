@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pitviper.coordinator.weighers import centred
 from pitviper.index.store import Store
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from tests.support import corpus, vectors
@@ -64,7 +65,8 @@ def test_no_history_or_layout_changes_a_blend(seed, count, relevances, data):
         assert ranking(found) == ranking(blend(coordinator_of(Store(Path(folder) / "whole"), images), marks))
 
 
-def test_two_passes_find_the_exact_top_with_true_scores_in_any_layout(store):
+def test_two_passes_find_the_exact_top_with_true_scores_in_any_layout(store, monkeypatch):
+    monkeypatch.setattr(centred, "IMAGES_WORTH_SKETCHING", 0)
     coordinator = coordinator_of(store, vectors.random_images(0, 6000, classes=40))
     spread = local_coordinator(store, workers=3, shard_by="features")
     for marks in ([(1, b"0.jpg")], [(1, b"1.jpg"), (1, b"41.jpg"), (-1, b"2.jpg")]):
@@ -80,12 +82,11 @@ def test_weight_moves_to_the_group_that_separates_the_marks(store):
         marks = [(1, path) for path in liked] + [(-1, path) for path in unliked]
         return weights_of(blend(coordinator, marks, top=1, explain=True))
 
-    usual, by_class = weights(paths[:1], []), weights(paths[:96:12], paths[1:9])
     by_shares = list(blend(coordinator, [(1, paths[0])], only("shares")).paths)
-    by_looks = weights(by_shares[:8], by_shares[-8:])
-    assert sum(usual.values()) == pytest.approx(1)
-    assert by_class["meaning"] > usual["meaning"] > by_looks["meaning"]
-    assert by_looks["shares"] > 2 * usual["shares"]
+    by_class, by_looks = weights(paths[:96:12], paths[1:9]), weights(by_shares[:8], by_shares[-8:])
+    assert sum(by_class.values()) == pytest.approx(1)
+    assert by_class["meaning"] > 1.3 * by_looks["meaning"]
+    assert by_looks["shares"] > 1.5 * by_class["shares"]
 
 
 def test_marks_that_contradict_each_other_or_run_to_a_thousand_get_an_answer(store):

@@ -4,6 +4,7 @@ All of it comes from the marked images' likenesses to each other, on scales that
 collection-wide counts, so it is a pure function of the manifest and the marks.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,13 +17,13 @@ from pitviper.features.kinds import Kind, Vectors
 # A cosine spreads over several times the range that a share of blocks does, and so weighs less.
 _BY_KIND = {"blocks": 1.0, "histogram": 0.7, "objects": 1.0, "vectors": 5.0, "words": 1.0}
 _BY_NAME = {"texture-blocks": 0.7, "texture-histogram": 0.3}
-# From a photograph to a flat drawing, where objects are far better than anything but a model.
-_EMPHASES, _OBJECTS_WEIGHTS = (0.3, 4.0), (0.3, 22.0)
-# Once there are marks of both signs, a model's vectors know most of what objects do, and little of layout.
-_BESIDE_TAUGHT_VECTORS = {"blocks": 2.0, "objects": 0.25}
+# Between flat drawings, colour and texture say little that objects and vectors do not say better.
+_PHOTO_TO_DRAWING = {"blocks": (1, 0.5), "histogram": (1, 0.25), "objects": (0.3, 16)}
+# Once there are marks of both signs, a model knows most of what objects do, and less of colour and layout.
+_BESIDE_TAUGHT_VECTORS = {"blocks": 2.0, "histogram": 1.4, "objects": 0.25}
 _NEGATIVE_WEIGHT = 0.6
 # The most by which the marks multiply a weight is e to this power, and a few marks count for less.
-_EAGERNESS, _FEW_MARKS = 1.2, 2
+_EAGERNESS, _FEW_MARKS = 1.0, 2
 _SOFTNESS, _MOST_ROUNDS = 1.0, 6
 _MOST_PER_SIDE = 100
 
@@ -45,8 +46,10 @@ def usual_weights(kinds: Mapping[str, Kind], relevances: Sequence[float]) -> dic
     }
 
 
-def objects_weight(emphasis: float) -> float:
-    return float(np.exp(np.interp(emphasis, _EMPHASES, np.log(_OBJECTS_WEIGHTS))))
+def fitting(kind: Kind, flatness: float) -> float:
+    """A factor of a group's weight, by how much of a drawing the example is."""
+    for_photo, for_drawing = _PHOTO_TO_DRAWING.get(kind.type, (1, 1))
+    return for_photo * math.pow(for_drawing / for_photo, flatness)
 
 
 def teachers(relevances: Sequence[float]) -> list[int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitviper.coordinator.blend import Lesson, boost, learn, objects_weight, teachers, usual_weights
+from pitviper.coordinator.blend import Lesson, boost, fitting, learn, teachers, usual_weights
 from pitviper.coordinator.examples import Marked
 from pitviper.coordinator.pools import PooledGroup, TermWeigher
 from pitviper.coordinator.schemes import DEFAULT_SCHEME, scheme_named
@@ -17,7 +17,11 @@ from pitviper.errors import InvalidRequest
 from pitviper.features.kinds import Vectors, Words
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
+_Heard = Sequence[tuple[PooledGroup, Sequence[bytes]]]
+
 _LONE = np.ones(1)
+# For a photograph and for a drawing, where every other group weighs 1.
+_OBJECTS_OUTSIDE_THE_BLEND = 0.3, 4.0
 # However many groups of pictures a blend has, words keep their standing beside them all.
 _WORDS_BESIDE_PICTURES, _TYPED_BESIDE_PICTURES = 0.25, 0.5
 
@@ -52,24 +56,17 @@ class Chorus:
         self._learns = leaf.method.blend and leaf.method.weighting == DEFAULT_SCHEME
         self._stated = {group.name: self._stated_weight(group) for group in leaf.groups}
         groups = [group for group in leaf.groups if self._stated[group.name] and _can_hear(group, examples)]
-        heard = [(group, [_row_of(example, group) for example in examples]) for group in groups if examples]
-        relevances = [example.relevance for example in examples]
-        usual = usual_weights({group.name: group.kind for group in groups}, relevances)
+        self._relevances = [example.relevance for example in examples]
+        usual = usual_weights({group.name: group.kind for group in groups}, self._relevances)
         self._usual = {
             g.name: usual[g.name] if self._learns or isinstance(g.kind, Vectors) else 1 for g in groups
         }
-        factors, boosts = self._lesson(heard, relevances)
-        voices: list[Voice] = []
         self.scenes: list[WeighedScene | None] = []
         """One if the method matches objects: None if its query is blank."""
-        for group, rows in heard:
-            weight, weigher = self._usual[group.name] * boosts.get(group.name, 1), self._weigher(group)
-            if isinstance(weigher, ObjectWeigher):
-                self.scenes.append(scene := weigher.weigh(rows, relevances, leaf.method.descriptors, objects))
-                if scene:
-                    voices.append(Voice(group, scene.weighed, weight * self._emphasis(scene)))
-            elif (weighed := weigher.weigh(rows, factors, self._scheme, self._pruning)) and weighed.norm >= 1:
-                voices.append(Voice(group, weighed, weight))
+        heard = [(group, [_row_of(example, group) for example in examples]) for group in groups if examples]
+        voices = list(self._by_examples(heard, objects))
+        if scene := next(filter(None, self.scenes), None):
+            voices = [self._fitted(voice, scene) for voice in voices]
         voices += self._typed(groups)
         if self._learns:
             voices = _beside_pictures(voices)
@@ -88,22 +85,36 @@ class Chorus:
             else group.weigher
         )
 
-    def _lesson(
-        self, heard: Sequence[tuple[PooledGroup, Sequence[bytes]]], relevances: Sequence[float]
-    ) -> Lesson:
+    def _lesson(self, heard: _Heard) -> Lesson:
         if not self._learns:
-            return Lesson(self._scheme.factors(relevances), {})
-        chosen, likenesses = teachers(relevances), {}
+            return Lesson(self._scheme.factors(self._relevances), {})
+        chosen, likenesses = teachers(self._relevances), {}
         for group, rows in heard if chosen else ():
             if not isinstance(weigher := self._weigher(group), ObjectWeigher | HistogramWeigher):
                 likenesses[group.name] = weigher.likenesses([rows[number] for number in chosen])
         weights = {name: weight * self._stated[name] for name, weight in self._usual.items()}
-        return learn(relevances, likenesses, weights)
+        return learn(self._relevances, likenesses, weights)
 
-    def _emphasis(self, scene: WeighedScene) -> float:
-        if not self._learns:
-            return scene.emphasis
-        return objects_weight(scene.emphasis) * boost(scene.learnt.first_scores, scene.learnt.grades)
+    def _by_examples(self, heard: _Heard, objects: Sequence[int]) -> Iterator[Voice]:
+        factors, boosts = self._lesson(heard)
+        for group, rows in heard:
+            weight, weigher = self._usual[group.name] * boosts.get(group.name, 1), self._weigher(group)
+            if isinstance(weigher, ObjectWeigher):
+                self.scenes.append(
+                    scene := weigher.weigh(rows, self._relevances, self._method.descriptors, objects)
+                )
+                if scene:
+                    learnt = boost(scene.learnt.first_scores, scene.learnt.grades) if self._learns else 1
+                    yield Voice(group, scene.weighed, weight * learnt)
+            elif (weighed := weigher.weigh(rows, factors, self._scheme, self._pruning)) and weighed.norm >= 1:
+                yield Voice(group, weighed, weight)
+
+    def _fitted(self, voice: Voice, scene: WeighedScene) -> Voice:
+        if self._learns:
+            return voice._replace(weight=voice.weight * fitting(voice.group.kind, scene.flatness))
+        if voice.weighed is scene.weighed:
+            return voice._replace(weight=float(np.interp(scene.flatness, (0, 1), _OBJECTS_OUTSIDE_THE_BLEND)))
+        return voice
 
     def _typed(self, groups: Sequence[PooledGroup]) -> Iterator[Voice]:
         for typed in self._words:

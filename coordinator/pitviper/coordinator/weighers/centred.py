@@ -23,6 +23,8 @@ _COSINE = SCALE // 2
 _REACH = 2
 # A caption's cosine with a picture that fits it is only about this much above the mean picture's.
 _FITTING_CAPTION = 0.25
+# Among fewer images, a second call costs more than sketches save. They need few of the usual candidates.
+IMAGES_WORTH_SKETCHING, _DOUBT = 30_000, 0.4
 # A bin counts by its mean to this power, so a rare colour tells more. The floor is a share of the mean bin.
 _RARITY_POWER, _RARITY_FLOOR, _GREATEST_RARITY = -0.6, 0.3, 1 << 10
 
@@ -30,17 +32,19 @@ _RARITY_POWER, _RARITY_FLOOR, _GREATEST_RARITY = -0.6, 0.3, 1 << 10
 class VectorWeigher:
     def __init__(self, kind: Vectors, counts: TermCounts, images: int) -> None:
         self._kind, centre = kind, np.rint(_mean(counts, 0, kind.dimensions, images))
+        self._images = images
         self._centre, self._squares = centre / UNIT, centre.astype(np.int16).tobytes()
         # A sketch's error stays the same, while images that are all alike differ by less.
-        self._doubt = 1 / max(1 - float(self._centre @ self._centre), 0.05)
+        self._doubt = _DOUBT / max(1 - float(self._centre @ self._centre), 0.05)
 
     def likenesses(self, rows: Sequence[bytes]) -> Floats:
         points = self._points(rows)
         return points @ points.T
 
     def weigh(self, rows: Sequence[bytes], factors: Floats, _: Scheme, __: Pruning) -> Weighed | None:
-        if not (weighed := self._toward(factors @ self._points(rows), _stronger_side(factors))):
-            return None
+        weighed = self._toward(factors @ self._points(rows), _stronger_side(factors))
+        if not weighed or self._images < IMAGES_WORTH_SKETCHING:
+            return weighed
         stand_in = GroupQuery()
         stand_in.CopyFrom(weighed.query)
         stand_in.vectors.estimate = True

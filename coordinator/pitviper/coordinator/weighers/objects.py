@@ -17,7 +17,7 @@ from pitviper.proto.scenes import wire_scene
 from pitviper.proto.v1.worker_pb2 import GroupQuery
 
 # The mean texture of most drawings is under the first, and of most photographs over the second.
-_FLAT_AND_ROUGH, _EMPHASES = (28, 44), (4.0, 0.3)
+_FLAT_AND_ROUGH = 28, 44
 # The stand-in is blind to layout. The candidates needed were measured to grow like this with its weight.
 _USUAL_LAYOUT, _DOUBT_POWER = 0.035, 1.7
 
@@ -29,12 +29,12 @@ class WeighedScene(NamedTuple):
     learnt: Learnt
 
     @property
-    def emphasis(self) -> float:
-        """Beside 1 for any other group. A photograph's regions say far less than a design's do."""
+    def flatness(self) -> float:
+        """From 0 for a photograph, whose regions say little, to 1 for a drawing."""
         objects = objects_of(self.example)
         areas = np.square(objects[AREA], dtype=np.int64)
         roughness = (objects[TEXTURE.first : TEXTURE.end] @ areas).sum() / (2 * areas.sum())
-        return float(np.interp(roughness, _FLAT_AND_ROUGH, _EMPHASES))
+        return float(np.interp(roughness, _FLAT_AND_ROUGH, (1, 0)))
 
 
 class ObjectWeigher:

@@ -158,6 +158,16 @@ def test_a_model_in_a_folder_is_used_until_its_files_change(store, photos, tiny_
         groups_of(local_service(store).collection("photos").features)[0].fetch()
 
 
+def test_ray_gives_the_same_rows_as_this_machine(ray_cluster, photos, tiny_model, tmp_path):
+    rows = []
+    for ray in (None, ray_cluster.address):
+        store = Store(tmp_path / f"store {len(rows)}")
+        index_folder(store, photos, IndexOptions(features=[f"dinov2:{tiny_model}"], ray=ray))
+        snapshot = Snapshot(store, "photos")
+        rows.append([snapshot.row("dinov2", place) for place in snapshot.live_places(np.arange(4))])
+    assert rows[0] == rows[1]
+
+
 def test_damaged_or_unsafe_weights_fail_the_run_in_one_line_and_no_picture(store, photos, tiny_model):
     (tiny_model / "model.safetensors").write_bytes(b"damaged")
     with pytest.raises(Unavailable, match=r"^cannot run the model .*Tiny Model: [^\n]*$"):

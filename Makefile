@@ -17,7 +17,7 @@ run: $(VENV)/.product $(if $(WITH_MODELS),$(VENV)/.learned)
 	@exec $(BIN)/pitviper serve $(if $(FEATURES),--features "$(FEATURES)") $(if $(value PHOTOS),-- "$$PHOTOS_AS_TYPED",--demo)
 
 test: $(VENV)/.development
-	$(BIN)/pytest -q --ignore=tests/full
+	$(BIN)/pytest -q --ignore=tests/full --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-full: $(VENV)/.full
 	@.ci/install-tools

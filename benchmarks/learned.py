@@ -19,13 +19,13 @@ from pitviper.features.kinds import Vectors
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query
 from pitviper.index.catalog import SourceFile
-from pitviper.index.extraction import Task, extract_files
 from pitviper.index.manifest import FeatureSet, Group, Origin
 from pitviper.index.rows import MAX_ROWS
 from pitviper.index.segment import IndexedImage, SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 from pitviper.index.writer import Change, Writer
+from pitviper.indexing.extraction import Task, extract_files
 
 NAME, QUERIES, TOP = "vectors", 100, 30
 IN_THE_GRAPH = 50_000

@@ -15,9 +15,9 @@ from benchmarks.trial import Trial, paths_in
 from benchmarks.workspace import Workspace
 from pitviper.cores import CORES
 from pitviper.gateway.definitions import WEIGHTINGS
-from pitviper.index.indexer import index_folder
-from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import index_folder
+from pitviper.indexing.options import IndexOptions
 
 # Every how many images is a query, and the target.
 SETS = {"corel1k": (10, 0.545), "corel5k": (10, 0.120), "emoji": (7, None), "shapes": (7, None)}

@@ -10,9 +10,9 @@ from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.workspace import Workspace
-from pitviper.index.indexer import index_folder
-from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import index_folder
+from pitviper.indexing.options import IndexOptions
 from tests.support.mrml import results, step
 from tests.support.processes import Server, run, wait_for
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from benchmarks.derive import derive_pictures
 from pitviper.cores import CORES
-from pitviper.index.indexer import index_folder
-from pitviper.index.options import IndexOptions
 from pitviper.index.segment import SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 from pitviper.index.writer import Change, Writer
+from pitviper.indexing.indexer import index_folder
+from pitviper.indexing.options import IndexOptions
 from tests.support.processes import COMMAND
 
 LARGE = 250_000

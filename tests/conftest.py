@@ -3,8 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from pitviper.index.indexer import IndexOptions, index_folder
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import IndexOptions, index_folder
 from tests.support.indexing import extract_in_this_process, speckles
 from tests.support.pictures import draw_folder
 from tests.support.processes import Server

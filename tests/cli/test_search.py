@@ -5,9 +5,9 @@ import json
 import pytest
 from PIL import Image
 
-from pitviper.index.indexer import index_folder
-from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import index_folder
+from pitviper.indexing.options import IndexOptions
 from tests.support.pictures import THEMES, draw_folder, save, scene
 from tests.support.processes import run
 

@@ -9,8 +9,8 @@ from pitviper.coordinator import generations
 from pitviper.errors import Expired, InvalidRequest, NotFound
 from pitviper.gateway.queries import Indexed
 from pitviper.index.garbage import collect_garbage, remove_collection
-from pitviper.index.removal import remove_images
 from pitviper.index.store import Store
+from pitviper.indexing.removal import remove_images
 from tests.support import annotated, corpus
 from tests.support.annotated import all_pages, ask, scores, service_of
 from tests.support.corpus import NAME

@@ -6,9 +6,9 @@ from PIL import Image
 from pitviper.annotations import pages
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import groups_of
-from pitviper.index.indexer import Indexer
-from pitviper.index.options import IndexOptions
-from pitviper.index.removal import remove_images
+from pitviper.indexing.indexer import Indexer
+from pitviper.indexing.options import IndexOptions
+from pitviper.indexing.removal import remove_images
 from tests.support.indexing import annotations_of, counts, images_of, index, sidecar, speckles
 from tests.support.pictures import scene
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from pitviper.index.merging import merge_segments
-from pitviper.index.removal import remove_images
 from pitviper.index.store import Store
+from pitviper.indexing.removal import remove_images
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from tests.support.corpus import local_coordinator
 from tests.support.indexing import NAME, assert_sound, images_of, index, sidecar, speckles, unneeded_files

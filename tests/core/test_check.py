@@ -6,8 +6,8 @@ import pytest
 from pitviper.errors import StoreError
 from pitviper.index.check import check_collection
 from pitviper.index.manifest import publish_manifest, read_manifest
-from pitviper.index.removal import remove_images
 from pitviper.index.store import Store
+from pitviper.indexing.removal import remove_images
 from tests.support.indexing import NAME, index, sidecar, speckles
 
 

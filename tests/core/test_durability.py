@@ -14,11 +14,11 @@ from contextlib import suppress
 import pytest
 
 from pitviper.errors import NotFound, StoreError
-from pitviper.index import committer
 from pitviper.index.folder import Folder
 from pitviper.index.garbage import collect_garbage, remove_collection
 from pitviper.index.store import Store
 from pitviper.index.writer import Writer
+from pitviper.indexing import committer
 from tests.support.indexing import (
     NAME,
     annotations_of,

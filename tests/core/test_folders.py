@@ -4,13 +4,13 @@ import shutil
 import pytest
 
 from pitviper.errors import FolderUnavailable
-from pitviper.index import extraction
-from pitviper.index.indexer import Indexer
-from pitviper.index.options import IndexOptions
-from pitviper.index.removal import remove_features, remove_images
-from pitviper.index.scan import LINK_OUT, Scan
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing import extraction
+from pitviper.indexing.indexer import Indexer
+from pitviper.indexing.options import IndexOptions
+from pitviper.indexing.removal import remove_features, remove_images
+from pitviper.indexing.scan import LINK_OUT, Scan
 from tests.support.indexing import annotations_of, assert_sound, counts, images_of, index, speckles
 
 

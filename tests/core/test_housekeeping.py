@@ -10,9 +10,9 @@ from pitviper.index.garbage import collect_garbage, remove_collection
 from pitviper.index.history import History
 from pitviper.index.manifest import read_manifest
 from pitviper.index.merging import Size, choose_merge, merge_segments
-from pitviper.index.removal import remove_images
 from pitviper.index.rows import MAX_ROWS
 from pitviper.index.snapshot import Snapshot
+from pitviper.indexing.removal import remove_images
 from tests.support.indexing import NAME, assert_sound, counts, images_of, index, speckles, unneeded_files
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, StoreError
-from pitviper.index import extraction
-from pitviper.index.extraction import Extracted, ExtractionPool, Task
-from pitviper.index.scan import LINK_OUT, Failure, Scan
 from pitviper.index.segment import SegmentBuilder
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing import extraction
+from pitviper.indexing.extraction import Extracted, ExtractionPool, Task
+from pitviper.indexing.scan import LINK_OUT, Failure, Scan
 from tests.support.indexing import counts, index
 from tests.support.pictures import draw_folder, encoded, save, scene
 

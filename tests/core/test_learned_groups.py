@@ -9,7 +9,7 @@ from pitviper.errors import Unavailable
 from pitviper.features import groups
 from pitviper.features.groups import LearnedGroup, groups_of
 from pitviper.features.kinds import Vectors
-from pitviper.index.extraction import Task, Unextracted, extract_files
+from pitviper.indexing.extraction import Task, Unextracted, extract_files
 from tests.support.indexing import index, speckles
 
 KIND = Vectors(16)

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from PIL import Image, ImageDraw
 
 from pitviper.cli.main import pitviper
-from pitviper.index.indexer import IndexOptions, index_folder
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import IndexOptions, index_folder
 from tests.support.pictures import encoded, oriented, png_chunk, scene, tiff
 from tests.support.profiles import ADOBE_RGB, PROPHOTO, SRGB, for_press, in_space, press_profile
 

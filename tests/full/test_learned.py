@@ -23,10 +23,10 @@ from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Query, Upload
 from pitviper.gateway.service import SearchService
 from pitviper.index.check import check_collection
-from pitviper.index.indexer import index_folder
-from pitviper.index.options import IndexOptions
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import index_folder
+from pitviper.indexing.options import IndexOptions
 from tests.support.corpus import local_coordinator
 
 SUBJECTS = {

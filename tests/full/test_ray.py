@@ -15,12 +15,12 @@ from PIL import Image
 
 from pitviper.errors import Unavailable
 from pitviper.features import groups
-from pitviper.index import committer
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import read_manifest
 from pitviper.index.segment import SegmentBuilder
 from pitviper.index.store import Store
 from pitviper.index.writer import Writer
+from pitviper.indexing import committer
 from tests.support.indexing import NAME, annotations_of, assert_sound, counts, images_of, index, sidecar
 from tests.support.plugin.trap_features import CRASHES
 from tests.support.processes import COMMAND, run, wait_for

@@ -12,9 +12,9 @@ from pitviper.errors import CommitConflict, Expired, NotFound, StoreError
 from pitviper.index.check import check_collection
 from pitviper.index.garbage import collect_garbage, remove_collection
 from pitviper.index.manifest import read_manifest
-from pitviper.index.removal import remove_images
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing.removal import remove_images
 from tests.support.indexing import NAME, assert_sound, counts, images_of, index, speckles, unneeded_files
 from tests.support.processes import run
 

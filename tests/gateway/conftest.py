@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from pitviper.index.indexer import IndexOptions, index_folder
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import IndexOptions, index_folder
 from tests.support.gateway import database_in, gateway
 from tests.support.pictures import THEMES, draw_folder
 

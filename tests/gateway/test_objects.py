@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from pitviper.index.indexer import IndexOptions, index_folder
 from pitviper.index.store import Store
+from pitviper.indexing.indexer import IndexOptions, index_folder
 from tests.support.drawings import drawing
 from tests.support.gateway import database_in, gateway
 from tests.support.mrml import configure, errors, results, step, url

@@ -10,12 +10,12 @@ from pitviper.annotations.fields import merged
 from pitviper.features import groups
 from pitviper.features.groups import PictureGroup
 from pitviper.features.kinds import Blocks, Histogram
-from pitviper.index import extraction
 from pitviper.index.check import check_collection
-from pitviper.index.indexer import index_folder
-from pitviper.index.options import IndexOptions
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing import extraction
+from pitviper.indexing.indexer import index_folder
+from pitviper.indexing.options import IndexOptions
 
 NAME = "photos"
 TILES, LEVELS = Blocks(16, 8), Histogram(8)

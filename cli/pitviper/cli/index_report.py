@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 
 from pitviper.cli.terminal import counted
-from pitviper.index.indexer import IndexReport
-from pitviper.index.scan import LINK_OUT
+from pitviper.indexing.indexer import IndexReport
+from pitviper.indexing.scan import LINK_OUT
 from pitviper.printable import printable
 
 _COUNTS = ("added", "unchanged", "moved", "removed", "annotated", "extended")

@@ -9,10 +9,10 @@ from typing import Any
 from pitviper.cli.index_report import print_json, print_report
 from pitviper.errors import InvalidRequest, PitviperError
 from pitviper.index.address import StoreAddress
-from pitviper.index.indexer import Indexer, IndexReport
-from pitviper.index.options import IndexOptions
 from pitviper.index.store import Store
-from pitviper.index.watching import occasions
+from pitviper.indexing.indexer import Indexer, IndexReport
+from pitviper.indexing.options import IndexOptions
+from pitviper.indexing.watching import occasions
 from pitviper.printable import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 10

@@ -10,8 +10,8 @@ from pitviper.cli.terminal import counted
 from pitviper.index.address import StoreAddress
 from pitviper.index.garbage import remove_collection
 from pitviper.index.manifest import read_manifest
-from pitviper.index.removal import remove_features, remove_images
 from pitviper.index.store import Store, is_valid_name
+from pitviper.indexing.removal import remove_features, remove_images
 
 
 def run_remove(

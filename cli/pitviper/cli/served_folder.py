@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pitviper.cli.children import Child
 from pitviper.cli.indexing import run_index
 from pitviper.errors import FolderUnavailable
-from pitviper.index.indexer import Indexer
+from pitviper.indexing.indexer import Indexer
 from pitviper.printable import printable
 
 _SECONDS_TO_SAVE = 10

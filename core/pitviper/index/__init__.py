@@ -1,1 +1,4 @@
-"""The inverted file: immutable segments under numbered manifests, and the indexer that writes them."""
+"""The inverted file: immutable segments under numbered manifests, and the one writer that commits them."""
+
+MAX_ROWS = 1 << 16
+"""Of a segment, whose postings are 16 bits."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.features.kinds import FixedKind
-from pitviper.index.options import MAX_ROWS as MAX_ROWS
+from pitviper.index import MAX_ROWS as MAX_ROWS
 
 ROWS_PER_LINE = 512
 """Bitmaps and columns are padded to whole cache lines of bits, so kernels have no ragged ends."""

@@ -15,7 +15,7 @@ from pitviper.errors import Overloaded, PitviperError, Unavailable, UnreadablePi
 from pitviper.features.cropping import WHOLE
 from pitviper.features.groups import Box, TextGroup, groups_of, learned_groups_of
 from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
-from pitviper.index.options import DEFAULT_FEATURES
+from pitviper.indexing.options import DEFAULT_FEATURES
 
 SECONDS_PER_PICTURE = 60
 _WAIT_SECONDS = 30

@@ -11,7 +11,7 @@ import click
 
 from pitviper.cores import CORES
 from pitviper.index.address import DEFAULT_CACHE, DEFAULT_CACHE_BYTES, DEFAULT_STORE, S3_SCHEME, StoreAddress
-from pitviper.index.options import DEFAULT_FEATURES, GRACE_SECONDS
+from pitviper.indexing.options import DEFAULT_FEATURES, GRACE_SECONDS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

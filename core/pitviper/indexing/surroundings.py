@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pitviper.annotations.fields import Fields, combined, encode_annotations
 from pitviper.errors import InvalidRequest
 from pitviper.index.catalog import signed_hash
-from pitviper.index.scan import FileState, Scan
+from pitviper.indexing.scan import FileState, Scan
 
 UNREAD = 1
 """In place of the hash of surroundings that could not be read, so that the next run tries again."""

@@ -17,16 +17,16 @@ from typing import Any
 import numpy as np
 
 from pitviper.errors import CommitConflict, Unavailable
-from pitviper.index import ray_tasks
-from pitviper.index.drafts import Draft
-from pitviper.index.extraction import Label, Task, Unextracted, in_batches
-from pitviper.index.interrupts import Interrupts
 from pitviper.index.manifest import FeatureSet
-from pitviper.index.ray_session import Session
-from pitviper.index.ray_tasks import MARKER, Held, Order
 from pitviper.index.segment import NewSegment, Write, Written
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing import ray_tasks
+from pitviper.indexing.drafts import Draft
+from pitviper.indexing.extraction import Label, Task, Unextracted, in_batches
+from pitviper.indexing.interrupts import Interrupts
+from pitviper.indexing.ray_session import Session
+from pitviper.indexing.ray_tasks import MARKER, Held, Order
 
 _BATCH_FILES, _BATCH_BYTES = 64, 16 << 20
 _BATCHES_PER_CORE, _MOST_BATCHES = 4, 2048

@@ -8,17 +8,17 @@ import numpy as np
 
 from pitviper.annotations.fields import encode_annotations
 from pitviper.features.groups import PictureGroup, groups_of
-from pitviper.index.annotator import Annotator
 from pitviper.index.catalog import SourceFile
-from pitviper.index.changes import MOUNTS, PAGES, Changes, Job
-from pitviper.index.committer import Committer
-from pitviper.index.crew import Crew
-from pitviper.index.drafts import Draft, Findings
-from pitviper.index.extraction import Task, Unextracted
 from pitviper.index.manifest import FeatureSet
-from pitviper.index.scan import Failure
 from pitviper.index.snapshot import ABSENT, Snapshot
-from pitviper.index.unclaimed import UNCLAIMED
+from pitviper.indexing.annotator import Annotator
+from pitviper.indexing.changes import MOUNTS, PAGES, Changes, Job
+from pitviper.indexing.committer import Committer
+from pitviper.indexing.crew import Crew
+from pitviper.indexing.drafts import Draft, Findings
+from pitviper.indexing.extraction import Task, Unextracted
+from pitviper.indexing.scan import Failure
+from pitviper.indexing.unclaimed import UNCLAIMED
 
 Progress = Callable[[int, int], None]
 """Told how many files are done, and how many there are to do."""

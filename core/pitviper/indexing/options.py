@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pitviper.index import MAX_ROWS
+
 DEFAULT_FEATURES = ("viper", "text", "objects")
 GRACE_SECONDS = 600
-MAX_ROWS = 1 << 16
-"""Of a segment, whose postings are 16 bits."""
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from pitviper.annotations.fields import Fields, Source, combined
 from pitviper.index.catalog import SourceFile
-from pitviper.index.changes import Changes, Job
 from pitviper.index.snapshot import ABSENT, Snapshot
-from pitviper.index.surroundings import UNREAD
-from pitviper.index.unclaimed import Unclaimed
+from pitviper.indexing.changes import Changes, Job
+from pitviper.indexing.surroundings import UNREAD
+from pitviper.indexing.unclaimed import Unclaimed
 
 
 class Annotator:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import watchfiles
 
-from pitviper.index.scan import is_ignored
+from pitviper.indexing.scan import is_ignored
 
 _QUIET_MILLISECONDS = 300
 _LONGEST_BURST_MILLISECONDS = 3000

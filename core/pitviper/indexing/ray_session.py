@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import ray
 
 from pitviper.errors import InvalidRequest, PitviperError, Unavailable
-from pitviper.index.interrupts import Interrupts
+from pitviper.indexing.interrupts import Interrupts
 
 _CONNECT_SECONDS = 5
 _RETRIES = 10

@@ -13,11 +13,11 @@ from pitviper.index.manifest import read_manifest
 from pitviper.index.merging import merge_segments
 from pitviper.index.naming import relative_path
 from pitviper.index.rows import MAX_ROWS
-from pitviper.index.scan import folders_of
 from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.index.store import Store
-from pitviper.index.unclaimed import UNCLAIMED, Unclaimed
 from pitviper.index.writer import Change, Writer
+from pitviper.indexing.scan import folders_of
+from pitviper.indexing.unclaimed import UNCLAIMED, Unclaimed
 
 
 def remove_images(store: Store, collection: str, paths: Sequence[bytes], grace: float) -> Sequence[bytes]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from pitviper.annotations.matching import Matches, match_rows
 from pitviper.annotations.table import Table, read_table
 from pitviper.errors import InvalidRequest
-from pitviper.index.changes import Changes
 from pitviper.index.snapshot import ABSENT
+from pitviper.indexing.changes import Changes
 
 
 class TableFile:

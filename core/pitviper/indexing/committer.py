@@ -13,14 +13,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from pitviper.index.crew import Builder, Crew
-from pitviper.index.drafts import Draft
 from pitviper.index.garbage import collect_garbage
-from pitviper.index.interrupts import Interrupts
 from pitviper.index.manifest import FeatureSet, Origin
 from pitviper.index.merging import merge_segments
-from pitviper.index.options import IndexOptions
 from pitviper.index.writer import Change, Writer
+from pitviper.indexing.crew import Builder, Crew
+from pitviper.indexing.drafts import Draft
+from pitviper.indexing.interrupts import Interrupts
+from pitviper.indexing.options import IndexOptions
 
 FIRST_COMMIT_SECONDS = 1.0
 LATER_COMMIT_SECONDS = 30.0

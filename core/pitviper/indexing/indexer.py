@@ -17,21 +17,21 @@ from pitviper.annotations.matching import Unmatched
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, Outdated, StoreError
 from pitviper.extras import require_extra
 from pitviper.features.groups import groups_of, learned_groups_of, unpinned
-from pitviper.index.annotator import Annotator
 from pitviper.index.catalog import SourceFile
-from pitviper.index.changes import MANY_IMAGES, Changes
-from pitviper.index.committer import Committer
-from pitviper.index.crew import Crew, LocalCrew
 from pitviper.index.garbage import collect_garbage
-from pitviper.index.interrupts import Interrupts
 from pitviper.index.manifest import FeatureSet, Group, Manifest, Origin, read_manifest
 from pitviper.index.merging import merge_segments
-from pitviper.index.options import DEFAULT_FEATURES, IndexOptions
-from pitviper.index.scan import Failure, Scan
 from pitviper.index.store import Store
-from pitviper.index.table_file import TableFile
-from pitviper.index.update import Progress, Reading, Update
 from pitviper.index.writer import Writer
+from pitviper.indexing.annotator import Annotator
+from pitviper.indexing.changes import MANY_IMAGES, Changes
+from pitviper.indexing.committer import Committer
+from pitviper.indexing.crew import Crew, LocalCrew
+from pitviper.indexing.interrupts import Interrupts
+from pitviper.indexing.options import DEFAULT_FEATURES, IndexOptions
+from pitviper.indexing.scan import Failure, Scan
+from pitviper.indexing.table_file import TableFile
+from pitviper.indexing.update import Progress, Reading, Update
 
 
 @dataclass
@@ -105,7 +105,7 @@ class Indexer:
         # Ray reads these as it is imported.
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-        from pitviper.index.ray_crew import RayCrew
+        from pitviper.indexing.ray_crew import RayCrew
 
         return RayCrew(self.options.ray, self.store, self.collection, interrupts)
 

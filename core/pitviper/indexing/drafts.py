@@ -8,11 +8,11 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 from pitviper.annotations.fields import Fields, Source, encode_annotations, searchable_text
 from pitviper.features.groups import TextGroup, groups_of
 from pitviper.index.catalog import SourceFile
-from pitviper.index.extraction import Extracted
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.segment import IndexedImage, SegmentBuilder
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing.extraction import Extracted
 
 
 class Findings(Protocol):

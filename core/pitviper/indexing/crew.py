@@ -4,13 +4,13 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from typing import Protocol
 
-from pitviper.index.drafts import Draft, DraftBuilder, Found
-from pitviper.index.extraction import Extracted, ExtractionPool, Label, Task, Unextracted
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.merging import merge_here
 from pitviper.index.segment import Addition
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing.drafts import Draft, DraftBuilder, Found
+from pitviper.indexing.extraction import Extracted, ExtractionPool, Label, Task, Unextracted
 
 
 class Builder(Addition, Protocol[Found]):

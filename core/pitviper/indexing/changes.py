@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pitviper.index.catalog import SourceFile
-from pitviper.index.extraction import content_hash
-from pitviper.index.scan import FileState, Listing, Scan, folders_of
 from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.index.spool import Spool
 from pitviper.index.store import Store
-from pitviper.index.surroundings import Surroundings
+from pitviper.indexing.extraction import content_hash
+from pitviper.indexing.scan import FileState, Listing, Scan, folders_of
+from pitviper.indexing.surroundings import Surroundings
 
 MANY_IMAGES = 20
 _NAMES_COMPARED = 2

@@ -14,13 +14,13 @@ from pitviper.annotations.fields import Fields
 from pitviper.errors import Outdated, PitviperError, StoreError, Unavailable
 from pitviper.features.groups import groups_of
 from pitviper.index.address import StoreAddress
-from pitviper.index.drafts import Draft, DraftBuilder
-from pitviper.index.extraction import Extracted, ExtractionPool, Outcome, Task, Unextracted
 from pitviper.index.manifest import FORMAT_VERSION, FeatureSet, Manifest
 from pitviper.index.merging import merge_here
 from pitviper.index.segment import NewSegment
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
+from pitviper.indexing.drafts import Draft, DraftBuilder
+from pitviper.indexing.extraction import Extracted, ExtractionPool, Outcome, Task, Unextracted
 
 MARKER = ".ray"
 """A key that the driver creates, so that a node can tell the store from an empty mount point."""

@@ -5,8 +5,8 @@ STUBS ?= proto
 # The programs that tests/full starts. Point it at a folder that has them to skip the download.
 export TEST_TOOLS ?= $(CURDIR)/.tools
 
-# Only with a GPU is there a use for PyPI's Linux build, which brings gigabytes of CUDA: TORCH=torch
-TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
+# Its CPU build is taken where pip can find one. The usual Linux build brings gigabytes of CUDA.
+TORCH ?= torch==2.13.0
 WITH_MODELS := $(findstring dinov2,$(FEATURES))$(findstring siglip,$(FEATURES))
 
 .PHONY: run test test-full lint stubs lock bench clean
@@ -64,8 +64,8 @@ $(VENV)/.development: $(VENV)/.product
 
 $(VENV)/.learned: requirements-full.lock $(VENV)/.product
 	@echo "Installing $(TORCH) and transformers ..."
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)" 2>/dev/null || \
-		$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)" --index-url https://download.pytorch.org/whl/cpu
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)+cpu" 2>/dev/null || \
+		$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)"
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements-full.lock --editable ".[learned]"
 	@touch $@
 

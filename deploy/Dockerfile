@@ -5,11 +5,11 @@ FROM ${BASE} AS build
 # With Ray: --build-arg EXTRAS=s3,postgres,ray
 ARG EXTRAS=s3,postgres
 ARG PIP_INDEX_URL
-# Only for EXTRAS with `learned`. PyPI's build brings gigabytes of CUDA: for a GPU, --build-arg TORCH=torch
-ARG TORCH="torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu"
+# For EXTRAS with `learned`: PyTorch's index of CPU builds spares gigabytes of CUDA.
+ARG PIP_EXTRA_INDEX_URL
 RUN python -m venv /opt/pitviper
 ENV PATH=/opt/pitviper/bin:$PATH
-RUN case "$EXTRAS" in *learned*) python -m pip --no-cache-dir install $TORCH ;; esac
+RUN case "$EXTRAS" in *learned*) python -m pip --no-cache-dir install torch==2.13.0 ;; esac
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/root/.cache/pip \

@@ -19,7 +19,12 @@ from tests.support.indexing import NAME, annotations_of, images_of, index, sidec
 from tests.support.pictures import THEMES, save, scene
 from tests.support.processes import run
 
-SEARCHES = (["--like", "red/0.png", "--unlike", "blue/0.png"], ["--text", "mills"])
+# Not `adefault`, which is free to get better.
+SEARCHES = (
+    ["--algorithm", "viper", "--like", "red/0.png", "--unlike", "blue/0.png"],
+    ["--algorithm", "viper", "--text", "mills"],
+    ["--algorithm", "objects", "--like", "green/1.png"],
+)
 
 
 def contents(store):
@@ -54,7 +59,7 @@ def build(root):
 
 
 def anonymous(member):
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 if __name__ == "__main__":

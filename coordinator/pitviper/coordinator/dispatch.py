@@ -18,6 +18,7 @@ from pitviper.coordinator.pace import Pace
 from pitviper.errors import InvalidRequest, Late, Overloaded, PitviperError, Unavailable, Unreachable
 from pitviper.proto.links import Cancel
 from pitviper.proto.peers import Peer
+from pitviper.proto.v1.worker_pb2 import HoldRequest
 from pitviper.telemetry.metrics import EXTRA_ATTEMPTS
 
 ATTEMPT_SECONDS = 20
@@ -182,7 +183,7 @@ class Dispatch:
         running = Counter(piece for attempt in self._running for piece in attempt.pieces)
         return all(self._failures[piece] + running[piece] < MOST_FAILURES for piece in pieces)
 
-    def _send_again(self, pieces: Iterable[Piece], reason: str, *, may_be_cold: bool) -> list[Piece]:
+    def _send_again(self, pieces: set[Piece], reason: str, *, may_be_cold: bool) -> list[Piece]:
         """All of them or none. Returns those that no worker can take."""
         cluster, collection = self._cluster, self._work.collection
         chosen: dict[Peer, list[Piece]] = defaultdict(list)
@@ -199,6 +200,10 @@ class Dispatch:
                 warm, key=lambda peer: (peer.is_slow, len(peer.calls) + len(chosen.get(peer, ())))
             )
             chosen[(by_load or cold)[0]].append(piece)
+        # A piece's last chance must not go to a worker that had died before it was asked.
+        on_last_chance = (worker for worker, own in chosen.items() if any(self._failures[p] for p in own))
+        if not all(worker.is_still_up("Hold", HoldRequest()) for worker in on_last_chance):
+            return self._send_again(pieces, reason, may_be_cold=may_be_cold)
         for worker, own in chosen.items():
             EXTRA_ATTEMPTS.labels(reason).inc()
             self._start(worker, own)

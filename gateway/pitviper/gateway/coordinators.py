@@ -47,6 +47,8 @@ class Coordinators:
         losses = 0
         while True:
             peer = self._choose(full)
+            if losses and not peer.is_still_up("Greet", wire.GreetRequest()):
+                continue
             if not isinstance(outcome := _outcome_of(peer, method, request), PitviperError):
                 return outcome
             if isinstance(outcome, Overloaded):

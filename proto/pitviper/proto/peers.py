@@ -23,6 +23,7 @@ from pitviper.telemetry.metrics import PEERS
 BEAT_SECONDS = 0.5
 SILENCE_SECONDS = 2.0
 _LOOKUP_SECONDS = 1.0
+_PROBE_SECONDS = 0.1
 _UNHEARD = "it has not answered yet"
 _log = logging.getLogger(__name__)
 
@@ -63,6 +64,11 @@ class Peer:
         if isinstance(outcome, Unreachable) and not isinstance(outcome, Late):
             self.fail(str(outcome))
         return outcome
+
+    def is_still_up(self, method: str, question: Any) -> bool:
+        """Peers may die together, and a connection that has died is noticed only when it is next used."""
+        self.try_briefly(method, question, _PROBE_SECONDS)
+        return not self.fault
 
     def fail(self, fault: str) -> None:
         if not self.fault:

@@ -31,7 +31,7 @@ lint: $(VENV)/.development
 
 stubs: $(VENV)/.development
 	PATH="$(abspath $(BIN)):$$PATH" python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) \
-		--grpc_python_out=$(STUBS) --mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) proto/pitviper/proto/v1/*.proto
+		--mypy_out=quiet:$(STUBS) proto/pitviper/proto/v1/*.proto
 
 bench: $(VENV)/.development $(VENV)/.learned
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(ARGS)

@@ -1,5 +1,6 @@
 """The entry point: sets up the process, runs a command, and turns its failure into one line."""
 
+import io
 import logging
 import os
 import resource
@@ -50,6 +51,9 @@ def main() -> None:
     # This handler looks up standard error anew each time, so it can print above a progress bar.
     if logging.lastResort:
         logging.lastResort.setFormatter(logging.Formatter("pitviper: %(message)s"))
+    # A name must not end a command whose terminal lacks one of its letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # These unwind the stack, which saves work and stops the children. `nohup` keeps its effect.
     hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
     for stop in (signal.SIGINT, signal.SIGTERM, *hang_up):

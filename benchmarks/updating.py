@@ -13,7 +13,7 @@ from benchmarks.workspace import Workspace
 from pitviper.index.store import Store
 from pitviper.indexing.indexer import index_folder
 from pitviper.indexing.options import IndexOptions
-from tests.support.mrml import results, step
+from tests.support.mrml import results
 from tests.support.processes import Server, run, wait_for
 
 IMAGES = 100_000
@@ -68,7 +68,7 @@ def _changes(folder: Path, store: Path, data: Path) -> Iterator[Figure]:
 
 
 def _seconds_until_served(server: Server, picture: Path, subfolder: Path) -> float:
-    query = f"<mrml>{step(attributes=f'pv-folder={subfolder.name!r}')}</mrml>"
+    query = f'<mrml><query-step><pv-folder path="{subfolder.name}"/></query-step></mrml>'
     subfolder.mkdir()
     shutil.copy(picture, subfolder)
     return _seconds(lambda: wait_for(lambda: results(server.ask(query))))

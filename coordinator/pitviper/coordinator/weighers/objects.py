@@ -19,7 +19,7 @@ from pitviper.proto.v1.worker_pb2 import GroupQuery
 # The mean texture of most drawings is under the first, and of most photographs over the second.
 _FLAT_AND_ROUGH = 28, 44
 # The stand-in is blind to layout. The candidates needed were measured to grow like this with its weight.
-_USUAL_LAYOUT, _DOUBT_POWER = 0.035, 1.7
+_USUAL_LAYOUT, _DOUBT_POWER = 0.035, 1.8
 
 
 class WeighedScene(NamedTuple):

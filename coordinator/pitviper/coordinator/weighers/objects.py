@@ -1,4 +1,4 @@
-"""Weights for objects. The first positive example is the query, and the others are feedback on it."""
+"""Weights for objects. The first example of the highest grade is the query, and the others are feedback."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class ObjectWeigher:
         self, rows: Sequence[bytes], relevances: Sequence[float], descriptors: str, chosen: Sequence[int]
     ) -> WeighedScene | None:
         """None if the query is blank. With only negative examples, likeness counts against an image."""
-        first = next((number for number, relevance in enumerate(relevances) if relevance > 0), 0)
+        first = relevances.index(best) if (best := max(relevances)) > 0 else 0
         example = np.frombuffer(rows[first], np.uint8).copy()
         if not objects_of(example)[AREA].any():
             return None

@@ -14,6 +14,7 @@ from pitviper.coordinator.weighers.histograms import HistogramWeigher
 from pitviper.coordinator.weighers.objects import ObjectWeigher, WeighedScene
 from pitviper.coordinator.weighers.weighed import Pruning, Weighed
 from pitviper.errors import InvalidRequest
+from pitviper.features.colour import has_coloured_ground
 from pitviper.features.kinds import Vectors, Words
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
@@ -66,7 +67,8 @@ class Chorus:
         heard = [(group, [_row_of(example, group) for example in examples]) for group in groups if examples]
         voices = list(self._by_examples(heard, objects))
         if scene := next(filter(None, self.scenes), None):
-            voices = [self._fitted(voice, scene) for voice in voices]
+            flatness = _flatness(scene, heard)
+            voices = [self._fitted(voice, scene, flatness) for voice in voices]
         voices += self._typed(groups)
         if self._learns:
             voices = _beside_pictures(voices)
@@ -109,11 +111,11 @@ class Chorus:
             elif (weighed := weigher.weigh(rows, factors, self._scheme, self._pruning)) and weighed.norm >= 1:
                 yield Voice(group, weighed, weight)
 
-    def _fitted(self, voice: Voice, scene: WeighedScene) -> Voice:
+    def _fitted(self, voice: Voice, scene: WeighedScene, flatness: float) -> Voice:
         if self._learns:
-            return voice._replace(weight=voice.weight * fitting(voice.group.kind, scene.flatness))
+            return voice._replace(weight=voice.weight * fitting(voice.group.kind, flatness))
         if voice.weighed is scene.weighed:
-            return voice._replace(weight=float(np.interp(scene.flatness, (0, 1), _OBJECTS_OUTSIDE_THE_BLEND)))
+            return voice._replace(weight=float(np.interp(flatness, (0, 1), _OBJECTS_OUTSIDE_THE_BLEND)))
         return voice
 
     def _typed(self, groups: Sequence[PooledGroup]) -> Iterator[Voice]:
@@ -134,6 +136,16 @@ class Chorus:
 def _can_hear(group: PooledGroup, examples: Sequence[Marked]) -> bool:
     """An example from a collection without objects still counts in the other groups."""
     return not isinstance(group.weigher, ObjectWeigher) or all(group.name in e.rows for e in examples)
+
+
+def _flatness(scene: WeighedScene, heard: _Heard) -> float:
+    """Objects are blind to the ground, so they must not drown the groups that see a coloured one."""
+    for group, rows in heard:
+        if group.name == "colour-blocks" and has_coloured_ground(
+            np.frombuffer(rows[scene.position], np.uint8)
+        ):
+            return scene.flatness / 2
+    return scene.flatness
 
 
 def _is_of_pictures(voice: Voice) -> bool:

@@ -30,6 +30,15 @@ def tile_colours(planes: NDArray[np.uint8]) -> TileColours:
     return TileColours(commonest, counts[TILES])
 
 
+def has_coloured_ground(commonest: NDArray[np.uint8]) -> bool:
+    """Whether half of the rim is one colour that is neither grey, pale nor dark, as no paper is."""
+    finest = commonest[: 16 * 16].reshape(16, 16)
+    rim = np.concatenate([finest[0], finest[-1], finest[1:-1, 0], finest[1:-1, -1]])
+    counts = np.bincount(rim)
+    colour = int(counts.argmax())
+    return bool(2 * counts[colour] >= len(rim) and 54 <= colour < _FIRST_GREY and colour % 54 >= 18)
+
+
 def quantise(planes: NDArray[np.uint8]) -> NDArray[np.uint8]:
     colours = np.empty(planes.shape[1:], np.uint8)
     red, green, blue = planes.reshape(3, -1)

@@ -27,6 +27,8 @@ class WeighedScene(NamedTuple):
     example: NDArray[np.uint8]
     """The query's row, before feedback moved it."""
     learnt: Learnt
+    position: int
+    """Of the query among the examples."""
 
     @property
     def flatness(self) -> float:
@@ -51,7 +53,7 @@ class ObjectWeigher:
         learnt = learn(example, marked, grades, descriptors or DEFAULT_DESCRIPTORS, chosen)
         weighed = Weighed(GroupQuery(objects=wire_scene(learnt.scene)), learnt.greatest, 1, 1)
         if relevances[first] < 0:
-            return WeighedScene(weighed._replace(sign=-NEGATIVE_WEIGHT), example, learnt)
+            return WeighedScene(weighed._replace(sign=-NEGATIVE_WEIGHT), example, learnt, first)
         stand_in = GroupQuery(objects=wire_scene(learnt.scene, estimate=True))
         doubt = max(1.0, float(learnt.weights[LAYOUT]) / _USUAL_LAYOUT) ** _DOUBT_POWER
-        return WeighedScene(weighed._replace(estimate=Estimate(stand_in, doubt)), example, learnt)
+        return WeighedScene(weighed._replace(estimate=Estimate(stand_in, doubt)), example, learnt, first)

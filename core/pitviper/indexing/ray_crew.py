@@ -69,7 +69,8 @@ class RayCrew:
                         _blame_node_if_readable(node, os.path.join(folder, task.path), task, outcome.reason)
                     yield label, outcome
         finally:
-            for *_, features in running:
+            # The queued ones first, or they would take the cores that the others give up.
+            for *_, features in reversed(running):
                 self.session.cancel(features)
 
     def builder(self, base: Snapshot | None, feature_set: FeatureSet) -> "RayBuilder":

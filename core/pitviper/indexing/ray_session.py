@@ -50,7 +50,8 @@ class Session:
         return self._functions[function].remote(*arguments)
 
     def cancel(self, reference: Any) -> None:
-        ray.cancel(reference)
+        """By force, since saving the work in hand needs the core, and a task may not notice a request."""
+        ray.cancel(reference, force=True)
 
     def result(self, future: Future[Result]) -> Result:
         has_warned, started = False, time.monotonic()

@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 
+from pitviper.coordinator.browsing.steps import browse
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.cursors import unseal
 from pitviper.coordinator.examples import absence_of
@@ -31,6 +32,7 @@ class Coordinator:
         self._follower: Follower | None = None
         self.handlers: Handlers = {
             "Search": self.search,
+            "Browse": self.browse,
             "ListCollections": self.list_collections,
             "GetThumbnail": self.get_thumbnail,
             "GetStatus": self.get_status,
@@ -69,6 +71,9 @@ class Coordinator:
             lambda pins: Search(request, after, pins, self._read_rows).run(self._fanout),
             after.generations if after else {},
         )
+
+    def browse(self, request: wire.BrowseRequest) -> wire.BrowseResponse:
+        return self._generations.read(partial(browse, request), {})
 
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
         if request.HasField("name"):

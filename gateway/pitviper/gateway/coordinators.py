@@ -29,6 +29,9 @@ class Coordinators:
     def search(self, request: wire.SearchRequest) -> wire.SearchResponse:
         return cast(wire.SearchResponse, self._call("Search", request))
 
+    def browse(self, request: wire.BrowseRequest) -> wire.BrowseResponse:
+        return cast(wire.BrowseResponse, self._call("Browse", request))
+
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
         return cast(wire.ListCollectionsResponse, self._call("ListCollections", request))
 

@@ -9,6 +9,7 @@ from pitviper.features.groups import Box, FeatureGroup
 from pitviper.gateway.accounts.guard import Guard
 from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
+from pitviper.gateway.browsing import Browse, Display, browse_request, display_of
 from pitviper.gateway.calls import CoordinatorCalls
 from pitviper.gateway.decoders import Caption, Extract, caption_here, extract_here
 from pitviper.gateway.options import SearchOptions
@@ -81,6 +82,10 @@ class SearchService:
 
     def status(self) -> wire.ClusterStatus:
         return self._coordinator.get_status(wire.StatusRequest())
+
+    def browse(self, asked: Browse) -> Display:
+        with answering("browse", user=self.viewer.name), Stage("browse"):
+            return display_of(self._coordinator.browse(browse_request(asked, self.collection)), asked)
 
     def search(self, query: Query, options: SearchOptions) -> Answer:
         with answering("search", user=self.viewer.name), Stage("search"):

@@ -35,6 +35,9 @@ class Guard:
     def search(self, request: wire.SearchRequest) -> wire.SearchResponse:
         return self._call(self._coordinator.search, request, _named_in(request))
 
+    def browse(self, request: wire.BrowseRequest) -> wire.BrowseResponse:
+        return self._call(self._coordinator.browse, request, _named_in(request.among))
+
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
         if request.HasField("name"):
             return self._call(self._coordinator.list_collections, request, [request.name])

@@ -697,6 +697,92 @@ class Cursor(_message.Message):
 Global___Cursor: _TypeAlias = Cursor  # noqa: Y015
 
 @_typing.final
+class BrowseRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AMONG_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    seed: _builtins.int
+    @_builtins.property
+    def among(self) -> Global___SearchRequest:
+        """Only its one collection, its filters, `top` and `annotations` count."""
+
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___BrowseStep]:
+        """Oldest first."""
+
+    def __init__(
+        self,
+        *,
+        among: Global___SearchRequest | None = ...,
+        steps: _abc.Iterable[Global___BrowseStep] | None = ...,
+        seed: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["among", b"among"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["among", b"among", "seed", b"seed", "steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BrowseRequest: _TypeAlias = BrowseRequest  # noqa: Y015
+
+@_typing.final
+class BrowseStep(_message.Message):
+    """The paths of one display: those that were picked as most like the picture, and the others."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PICKED_FIELD_NUMBER: _builtins.int
+    PASSED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def picked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]: ...
+    @_builtins.property
+    def passed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]: ...
+    def __init__(
+        self,
+        *,
+        picked: _abc.Iterable[_builtins.bytes] | None = ...,
+        passed: _abc.Iterable[_builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["passed", b"passed", "picked", b"picked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BrowseStep: _TypeAlias = BrowseStep  # noqa: Y015
+
+@_typing.final
+class BrowseResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DISPLAY_FIELD_NUMBER: _builtins.int
+    UNSEEN_FIELD_NUMBER: _builtins.int
+    PLAUSIBLE_FIELD_NUMBER: _builtins.int
+    unseen: _builtins.int
+    """How many images pass the filters and are in no step, and about how many of those are still in question."""
+    plausible: _builtins.int
+    @_builtins.property
+    def display(self) -> Global___SearchResponse:
+        """A score is the probability that this is the picture."""
+
+    def __init__(
+        self,
+        *,
+        display: Global___SearchResponse | None = ...,
+        unseen: _builtins.int = ...,
+        plausible: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["display", b"display"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["display", b"display", "plausible", b"plausible", "unseen", b"unseen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BrowseResponse: _TypeAlias = BrowseResponse  # noqa: Y015
+
+@_typing.final
 class ListCollectionsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -1,0 +1,1 @@
+"""What both ends of MRML share, and a client of any MRML server."""

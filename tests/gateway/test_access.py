@@ -83,7 +83,7 @@ def test_the_guard_knows_every_field_that_can_name_a_collection():
 def test_lists_and_defaults_are_the_viewers_own(guarded):
     for name, expected in (("ann", ["museum"]), ("bob", ["plain"]), ("root", ["museum", "plain"]), ("", [])):
         session = guarded.sessions.get(name, "")
-        over_http = guarded.get("/", guarded.tokens.get(name)).json()["collections"]
+        over_http = guarded.get("/api/v1/collections", guarded.tokens.get(name)).json()["collections"]
         assert visible(guarded, session) == [c["name"] for c in over_http] == expected
         offered = guarded.send("<get-algorithms/>", session).iter("algorithm")
         assert {algorithm.get("collection-id") for algorithm in offered} == set(expected[:1])
@@ -173,7 +173,12 @@ def test_public_urls_set_the_links_the_hosts_and_which_marks_are_ours(archive, d
         for origin in ("https://pictures.example.org", "https://pictures.example/other"):
             assert "never opened" in errors(client.send(step(f"{origin}/images/museum/red/0.jpg")))[0]
         hosts = ("pictures.example", "OLD.example:8080", "[::1]:80", "other.example")
-        assert [client.get("/", Host=host).status_code for host in hosts] == [200, 200, 200, 400]
+        assert [client.get("/api/v1/collections", Host=host).status_code for host in hosts] == [
+            200,
+            200,
+            200,
+            400,
+        ]
 
 
 def test_an_allowed_folder_opens_no_file_of_a_forbidden_collection(archive, database):
@@ -200,7 +205,10 @@ def test_only_admins_are_told_of_the_servers_disk_and_other_collections(store, d
         with closing(sqlite3.connect(database.name)) as other:
             other.execute("ALTER TABLE accounts_version RENAME TO lost")
         assert errors(client.send(f"<open-session {signed('ann')}/>")) == [withheld]
-        assert client.get("/", f"pv_{'0' * 16}_{'0' * 64}").json() == {"error": withheld}
+        assert client.get("/api/v1/collections", f"pv_{'0' * 16}_{'0' * 64}").json() == {
+            "error": withheld,
+            "kind": "Unavailable",
+        }
 
 
 def test_invenio_finds_both_ids_in_1024_bytes_under_an_account(store, database):

@@ -147,7 +147,7 @@ def test_a_stop_answers_an_http_request_that_is_on_its_way(store, database):
     client = running.enter_context(gateway(store, database, http=True))
     with connect_http(client) as half_sent, ThreadPoolExecutor(1) as threads:
         half_sent.sendall(b"GET / HTTP/1.1\r\n")
-        assert client.get("/").status_code == 200
+        assert client.get("/api/v1/collections").status_code == 200
         stopped = threads.submit(running.close)
         wait_for(lambda: is_refused(lambda: connect_http(client)))
         half_sent.sendall(b"Host: localhost\r\n\r\n")

@@ -6,6 +6,7 @@ from pitviper.cores import CORES
 from pitviper.gateway.accounts.access import Access
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.locations import UrlsOf, urls_in
+from pitviper.gateway.memory import SharedMemory
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.pictures import Outside
@@ -29,6 +30,7 @@ class Backend:
     slow_turns: Turns = field(default_factory=lambda: Turns(2 * CORES))
     # One page asks for many thumbnails at once, and each may wait for S3.
     picture_turns: Turns = field(default_factory=lambda: Turns(32, 2 * ROOM))
+    memory: SharedMemory = field(default_factory=SharedMemory)
 
     def turns_for(self, query: Query, options: SearchOptions) -> Turns:
         # These take long, and many times the memory of their replies, so they queue apart.
@@ -36,8 +38,8 @@ class Backend:
         is_slow = is_slow or any(example.needs_decoding for example in query.examples)
         return self.slow_turns if is_slow else self.quick_turns
 
-    def urls_for(self, viewer: Viewer, collection: str) -> UrlsOf:
+    def urls_for(self, viewer: Viewer, collection: str, origin: str | None = None) -> UrlsOf:
         """Signed, unless anyone could fetch them."""
         is_protected = viewer.credential and collection not in viewer.published
         sign = self.access.signatures.signer(viewer.credential, collection) if is_protected else None
-        return urls_in(self.origins.url, collection, sign)
+        return urls_in(origin or self.origins.url, collection, sign)

@@ -16,6 +16,7 @@ class Origins:
         self.url = parsed[0][1].lower() + parsed[0][3]
         """How the URLs in replies begin."""
         self._hosts = {url[2].lower() for url in parsed}.union(_LOOPBACK)
+        self._origins = {re.sub(r":(80|443)$", "", url[1].lower()) for url in parsed}
         self.is_local = self._hosts == set(_LOOPBACK)
         hosts = "|".join(map(re.escape, self._hosts))
         folders = "|".join(sorted((re.escape(url[3]) for url in parsed), key=len, reverse=True))
@@ -28,6 +29,10 @@ class Origins:
 
     def is_own_host(self, header: str) -> bool:
         return re.sub(r":\d*$", "", header).lower() in self._hosts
+
+    def is_own_origin(self, header: str, host: str) -> bool:
+        """Another port is another program's page. A proxy may have changed the host that was asked for."""
+        return header.partition("://")[2] == host.lower() or header in self._origins
 
 
 def _parsed(url: str) -> re.Match[str]:

@@ -22,7 +22,7 @@ def serving_http(
 ) -> Iterator[Callable[[], None]]:
     """The end of the block waits for the requests in hand. What it gives begins that end sooner."""
     config = uvicorn.Config(
-        create_app(backend),
+        create_app(backend, limits),
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -1,0 +1,69 @@
+"""A search. It is the hot route, so it reads its own body and leaves the event loop only once."""
+
+from collections.abc import Mapping
+from typing import IO
+
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Request, Response
+from pydantic import ValidationError
+from starlette.datastructures import UploadFile
+
+from pitviper import documents
+from pitviper.errors import InvalidRequest
+from pitviper.gateway.documenting import answer_document
+from pitviper.gateway.http.api.asking import SCHEMAS, Search, Sources
+from pitviper.gateway.http.callers import Caller
+from pitviper.gateway.http.gate import MAX_BODY_BYTES, allow_body
+from pitviper.gateway.http.replies import Json, invalid
+from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.service import MAX_EXAMPLES
+from pitviper.telemetry.metrics import Stage
+
+MAX_FORM_BYTES = 256 << 20
+_PART = "search"
+_SEARCH = {"$ref": f"{SCHEMAS}{Search.__name__}"}
+_FORM = {
+    "type": "object",
+    "required": [_PART],
+    "properties": {_PART: _SEARCH},
+    "additionalProperties": {"type": "string", "format": "binary"},
+}
+_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": _SEARCH},
+        "multipart/form-data": {"schema": _FORM, "encoding": {_PART: {"contentType": "application/json"}}},
+    },
+}
+
+router = APIRouter()
+
+
+@router.post("/search", response_model=documents.Answer, openapi_extra={"requestBody": _BODY})
+async def search(request: Request) -> Response:
+    """Rank images by examples and words. Uploads come in a form, with the JSON as its part `search`."""
+    if not request.headers.get("Content-Type", "").startswith("multipart/form-data"):
+        return await run_sync(_answer, Caller(request), await request.body(), {})
+    allow_body(request, MAX_FORM_BYTES)
+    async with request.form(max_files=MAX_EXAMPLES + 1, max_fields=1, max_part_size=MAX_BODY_BYTES) as form:
+        if (part := form.get(_PART)) is None:
+            raise InvalidRequest(f"the form needs a part named {_PART!r}, with the search as JSON")
+        body = part if isinstance(part, str) else await part.read(MAX_BODY_BYTES)
+        files = {name: (f.filename or name, f.file) for name, f in form.items() if isinstance(f, UploadFile)}
+        return await run_sync(_answer, Caller(request), body, files)
+
+
+def _answer(caller: Caller, body: str | bytes, files: Mapping[str, tuple[str, IO[bytes]]]) -> Response:
+    backend, service = caller.backend, caller.backend.service.seen_by(caller.viewer)
+    try:
+        asked = Search.model_validate_json(body)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+    with backend.memory.account() as reserve:
+        sources = Sources(files, Pictures(service, backend.origins, backend.outside), Allowance(reserve))
+        query = sources.query_of(asked, asked.collections or [service.default_collection()])
+        with caller.turn(backend.turns_for(query, asked.options)):
+            answer = service.search(query, asked.options)
+            with Stage("reply"):
+                reply = Json(answer_document(answer, caller.urls_in))
+    return reply

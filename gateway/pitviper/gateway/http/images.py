@@ -1,0 +1,71 @@
+"""Images and thumbnails. Only what is in a collection's catalog is ever served."""
+
+import os
+
+import xxhash
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from pitviper.errors import Denied, NotFound
+from pitviper.features.formats import media_type
+from pitviper.gateway.http.callers import Caller
+from pitviper.gateway.locations import IMAGES, SIGNED, THUMBNAILS, image_at, ticket_at
+from pitviper.gateway.queries import Indexed
+from pitviper.telemetry.metrics import REFUSALS, Stage
+
+
+class _AnyPath(PathConvertor):
+    regex = "(?s:.*)"  # A file name may hold a line break.
+
+
+register_url_convertor("any_path", _AnyPath())
+
+
+def thumbnail(request: Request) -> Response:
+    caller, image = _requested(request)
+    with caller.turn(caller.backend.picture_turns) as service, Stage("picture"):
+        return _thumbnail_response(request, service.thumbnail(image))
+
+
+def original(request: Request) -> Response:
+    caller, image = _requested(request)
+    with caller.turn(caller.backend.picture_turns) as service, Stage("picture"):
+        if not (path := service.original(image)):
+            return _thumbnail_response(request, service.thumbnail(image))
+    return FileResponse(os.fsdecode(path), headers=_headers_for(request), media_type=media_type(path))
+
+
+def _requested(request: Request) -> tuple[Caller, Indexed]:
+    """A ticket lends its holder's rights, for this image alone."""
+    # The decoded path has lost any bytes that are not UTF-8.
+    path, caller = request.scope["raw_path"].decode(errors="replace"), Caller(request)
+    if (image := image_at(path)) is None:
+        raise NotFound("the URL must end in a collection and an image's path")
+    if ticket := ticket_at(path):
+        access = caller.backend.access
+        credential = access.signatures.credential_of(ticket, image)
+        holder = access.holder_of(credential) if credential else None
+        if holder and holder.may_see(image.collection):
+            caller.viewer = holder._replace(is_admin=False)
+        elif not (holder or caller.viewer.may_see(image.collection)):
+            REFUSALS.labels("signature").inc()
+            raise Denied("the URL has expired, or is not one that a search gave: search again")
+    return caller, image
+
+
+def _headers_for(request: Request) -> dict[str, str]:
+    return {"Cache-Control": "private, max-age=600"} if "ticket" in request.path_params else {}
+
+
+def _thumbnail_response(request: Request, jpeg: bytes) -> Response:
+    headers = _headers_for(request) | {"ETag": f'"{xxhash.xxh3_64_hexdigest(jpeg)}"'}
+    if request.headers.get("If-None-Match") == headers["ETag"]:
+        return Response(status_code=304, headers=headers)
+    return Response(jpeg, headers=headers, media_type="image/jpeg")
+
+
+router = APIRouter(include_in_schema=False)
+for _kind, _answer in ((THUMBNAILS, thumbnail), (IMAGES, original)):
+    for _start in ("", f"/{SIGNED}/{{ticket}}"):
+        router.add_api_route(f"{_start}/{_kind}/{{image:any_path}}", _answer, methods=["GET", "HEAD"])

@@ -17,6 +17,10 @@ class Expired(InvalidRequest):
     """The generation that was asked for is no longer on record."""
 
 
+class Conflict(InvalidRequest):
+    """It would overwrite or remove something that must stay."""
+
+
 class NotFound(PitviperError):
     """A folder, collection, image or session does not exist."""
 

@@ -28,7 +28,7 @@ def faults(store):
 
 def test_one_wrong_bit_in_any_file_is_named(store, manifest):
     assert check_collection(store, NAME) == (NAME, 99, [])
-    paths = [path for path in store.root.rglob("*") if path.is_file() and path.stat().st_size]
+    paths = [path for path in (store.root / NAME).rglob("*") if path.is_file() and path.stat().st_size]
     assert len(paths) == 10
     for path in paths:
         content = path.read_bytes()

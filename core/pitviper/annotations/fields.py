@@ -7,15 +7,19 @@ from typing import Literal
 Fields = dict[str, list[str]]
 """Such as `title`, `caption`, `keywords`, or a table's column. Names are lower case; no list is empty."""
 
-Source = Literal["embedded", "sidecar", "pages", "table"]
+Source = Literal["embedded", "sidecar", "pages", "table", "edited"]
 Annotations = Mapping[Source, Fields]
+"""An edited field stands in for those of its name from all other sources. With no values, it hides them."""
 
 THUMBNAIL_LOCATION = "thumbnail-location"
 """A field that MRML replies carry in place of the thumbnail's URL. It is not searched."""
 
 
 def merged(annotations: Annotations) -> Fields:
-    return combined(annotations[source] for source in sorted(annotations))
+    fields = combined(annotations[source] for source in sorted(annotations) if source != "edited")
+    if edited := annotations.get("edited"):
+        return {name: values for name, values in (fields | edited).items() if values}
+    return fields
 
 
 def combined(parts: Iterable[Fields]) -> Fields:

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
@@ -34,6 +34,11 @@ class StoreAddress:
     def absolute(self) -> str:
         """The location, for a process with another current folder."""
         return self.location if self.is_remote else os.path.abspath(self.location)
+
+    @property
+    def anchored(self) -> "StoreAddress":
+        """For a process with another current folder."""
+        return replace(self, location=self.absolute, cache=self.cache.absolute())
 
     @property
     def local_folder(self) -> Path:

@@ -93,6 +93,9 @@ class Bucket:
                 whole = chain([first], parts)
                 self._uploader.put(key, whole, chunk_size=PART_BYTES, max_concurrency=_PARTS_AT_ONCE)
 
+    def replace(self, key: str, content: bytes) -> None:
+        self.write(key, [content])
+
     def empty(self, key: str) -> None:
         # Its writer may yet ask who won.
         winner = self._writer_of(key) or "unknown"

@@ -40,6 +40,9 @@ class Cache:
     def arrays(self, key: str, file: StoredFile) -> Arrays:
         return (self._held(file) or self._fetch(key, file)).arrays
 
+    def path(self, key: str, file: StoredFile) -> str:
+        return (self._held(file) or self._fetch(key, file)).path
+
     def read_range(self, key: str, file: StoredFile, start: int, size: int) -> bytes:
         """Ranges are read on their own until they have cost as much as fetching the file would."""
         if not (copy := self._held(file)):

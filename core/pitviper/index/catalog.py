@@ -9,8 +9,12 @@ import xxhash
 from numpy.typing import NDArray
 
 from pitviper.index.arrays import Arrays
+from pitviper.index.mapping import StoredFile
 
 HASH_BYTES = 16
+UPLOAD = "upload"
+"""The label of an uploaded picture's own file. A catalog names it, where a manifest names all others."""
+_TOKEN_BYTES = 10
 
 
 class SourceFile(NamedTuple):
@@ -48,20 +52,24 @@ class CatalogBuilder:
     def __init__(self) -> None:
         self.paths: list[bytes] = []
         self._hashes, self._details = bytearray(), array("q")
+        self._uploads = bytearray()
 
-    def add(self, path: bytes, content_hash: bytes, details: Details) -> None:
+    def add(self, path: bytes, content_hash: bytes, details: Details, upload: str) -> None:
+        self._uploads += bytes.fromhex(upload.removesuffix(f".{UPLOAD}")) or bytes(_TOKEN_BYTES)
         self.paths.append(path)
         self._hashes += content_hash
         self._details.extend(details)
 
     def arrays(self) -> Arrays:
         columns = np.array(self._details, np.int64).reshape(len(self.paths), -1).T
+        uploads = np.array(self._uploads, np.uint8).reshape(-1, _TOKEN_BYTES)
         return {
             "ids": image_ids(self.paths),
             "path_bytes": np.frombuffer(b"".join(self.paths), np.uint8),
             "path_starts": np.cumsum([0, *map(len, self.paths)], dtype=np.int64),
             "content_hashes": np.array(self._hashes, np.uint8).reshape(-1, HASH_BYTES),
             **dict(zip(Details._fields, columns, strict=True)),
+            **({"uploads": uploads} if uploads.any() else {}),
         }
 
 
@@ -86,3 +94,13 @@ class Catalog:
 
     def source(self, row: int) -> SourceFile:
         return SourceFile(self.path(row), *self.details(row)[:3])
+
+    def upload(self, row: int) -> StoredFile | None:
+        """The picture's file, if that lies in the store and not in the folder."""
+        if "uploads" not in self.arrays or not any(token := self.arrays["uploads"][row].tobytes()):
+            return None
+        return StoredFile(f"{token.hex()}.{UPLOAD}", self.details(row).size, self.content_hash(row).hex())
+
+    def are_uploads(self) -> NDArray[np.bool_]:
+        tokens = self.arrays.get("uploads")
+        return np.zeros(len(self.ids), np.bool_) if tokens is None else np.asarray(tokens.any(axis=1))

@@ -52,7 +52,20 @@ class _Check:
                 self._store.mapped.shed_pages()
         if not self._faults:
             self._check_whole()
+            self._check_uploads()
         return self._faults
+
+    def _check_uploads(self) -> None:
+        faults = {}
+        for file in self._snapshot.uploads():
+            try:
+                self._store.verify(self._collection, file)
+                self._store.mapped.release([file])
+            except StoreError as error:
+                faults[file] = str(error)
+        # The file of one that is removed meanwhile gets no grace.
+        latest = Snapshot(self._store, self._collection).uploads() if faults else ()
+        self._faults += [faults[file] for file in latest if file in faults]
 
     def _check_segment(self, number: int) -> None:
         snapshot, segment = self._snapshot, self._manifest.segments[number]

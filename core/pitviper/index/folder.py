@@ -64,9 +64,12 @@ class Folder:
     def write(self, key: str, chunks: Chunks) -> None:
         self.create(key, chunks)
 
-    def empty(self, key: str) -> None:
-        with self._written_beside(key, []) as temporary:
+    def replace(self, key: str, content: bytes) -> None:
+        with self._written_beside(key, [content]) as temporary:
             os.replace(temporary, self.locate(key))
+
+    def empty(self, key: str) -> None:
+        self.replace(key, b"")
 
     def delete(self, key: str) -> None:
         with failing_to("delete", self.locate(key)), suppress(FileNotFoundError):

@@ -56,7 +56,7 @@ class Origin(BaseModel, frozen=True):
     """Where a collection's pictures come from."""
 
     quoted_folder: str
-    """Percent-encoded, because a path need not be UTF-8."""
+    """Percent-encoded, because a path need not be UTF-8. Empty for a collection of uploads alone."""
     follows_links: bool = False
 
 

@@ -36,6 +36,9 @@ class Medium(Protocol):
     def write(self, key: str, chunks: Chunks) -> None:
         """A file of any size, under a name that nobody else will choose."""
 
+    def replace(self, key: str, content: bytes) -> None:
+        """A small file, which need not exist. The last writer wins."""
+
     def empty(self, key: str) -> None:
         """Drop a file's content, and keep its name taken."""
 

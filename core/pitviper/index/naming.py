@@ -11,6 +11,8 @@ def relative_path(path: bytes, folder: bytes) -> bytes:
 
 def path_within(path: bytes, folder: bytes) -> bytes | None:
     """As a shell completes it, or None if it lies elsewhere."""
+    if not folder:
+        return None
     parent, name = os.path.split(os.path.abspath(path))
     full = os.path.join(os.path.realpath(parent), name)
     return os.path.relpath(full, folder) if os.path.commonpath([full, folder]) == folder else None

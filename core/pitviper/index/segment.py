@@ -27,12 +27,14 @@ class IndexedImage(NamedTuple):
     rows: Mapping[str, bytes]
     thumbnail: bytes
     annotations: bytes = b""
+    upload: str = ""
+    """The name of its file in the store, unless it is a file of the folder."""
 
     @property
     def revision(self) -> int:
         """Given the feature versions, the rows and the thumbnail follow from the rest."""
         described = tuple(self.source), self.content_hash, self.annotations, sorted(self.rows)
-        return signed_hash(repr(described).encode())
+        return signed_hash(f"{described!r}{self.upload}".encode())
 
 
 class NewSegment(NamedTuple):
@@ -79,7 +81,7 @@ class SegmentBuilder:
             self._rows[name].append(image.rows[name])
         (path, *state), jpeg = image.source, image.thumbnail
         details = Details._make((*state, image.revision, self._thumbnail_bytes, len(jpeg), zlib.crc32(jpeg)))
-        self.catalog.add(path, image.content_hash, details)
+        self.catalog.add(path, image.content_hash, details, image.upload)
         self._thumbnails.append(jpeg)
         self._thumbnail_bytes += len(jpeg)
         self._annotations.append(image.annotations)

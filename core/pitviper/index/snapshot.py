@@ -17,7 +17,7 @@ from pitviper.index.group_file import read_row, read_rows
 from pitviper.index.manifest import Manifest, read_manifest
 from pitviper.index.rows import MAX_ROWS, unpack_mask
 from pitviper.index.segment import IndexedImage
-from pitviper.index.store import Store
+from pitviper.index.store import Store, StoredFile
 
 ABSENT = -1
 _ROWS_AT_ONCE = 1024
@@ -91,6 +91,22 @@ class Snapshot:
         by_segment = [not set(groups) <= segment.groups.keys() for segment in self.manifest.segments]
         return np.array(by_segment, np.bool_)[self._live[1] // MAX_ROWS]
 
+    def are_uploads(self) -> NDArray[np.bool_]:
+        """For each image, whether its file lies in the store."""
+        chosen = np.zeros((len(self.catalogs), MAX_ROWS), np.bool_)
+        for rows, catalog in zip(chosen, self.catalogs, strict=True):
+            rows[: len(catalog.ids)] = catalog.are_uploads()
+        return chosen.ravel()[self._live[1]]
+
+    def uploads(self) -> Iterator[StoredFile]:
+        """The files of the live images that were uploaded."""
+        for segment, catalog in enumerate(self.catalogs):
+            rows = np.flatnonzero(catalog.are_uploads() & ~self.deleted(segment))
+            yield from filter(None, map(catalog.upload, rows.tolist()))
+
+    def upload(self, place: Place) -> StoredFile | None:
+        return self.catalogs[place.segment].upload(place.row)
+
     def numbers_with_content(self, hashes: Sequence[bytes]) -> NDArray[np.int64]:
         # Half of a hash is enough to choose what to look at.
         wanted = np.frombuffer(b"".join(hashes), np.int64)[::2]
@@ -156,7 +172,8 @@ class Snapshot:
     def _image(self, place: Place, rows: dict[str, bytes]) -> IndexedImage:
         catalog = self.catalogs[place.segment]
         stored = catalog.content_hash(place.row), rows, self.thumbnail(place), self.encoded_annotations(place)
-        return IndexedImage(catalog.source(place.row), *stored)
+        upload = self.upload(place)
+        return IndexedImage(catalog.source(place.row), *stored, upload.name if upload else "")
 
     @cached_property
     def _annotations(self) -> list[tuple[memoryview, memoryview]]:

@@ -27,7 +27,7 @@ from pitviper.printable import printable
 
 MAX_NAME_BYTES = 200
 REMOVED = b"removed\n"
-_MANIFESTS, _FILES = "manifests", "files"
+_MANIFESTS, _FILES, _NOTES = "manifests", "files", ".indexing"
 _OUR_FILE = re.compile(r"\.?[0-9a-f]{20}\.[^/]+$")
 
 
@@ -163,6 +163,28 @@ class Store:
         else:
             map_verified(self.locate(collection, file), file).close()
 
+    def local_path(self, collection: str, file: StoredFile) -> str:
+        """Of the file or of its copy, verified. It is not kept mapped: there may be any number of these."""
+        if not self._cache:
+            self.verify(collection, file)
+            return self.locate(collection, file)
+        path = self._cache.path(_file_key(collection, file.name), file)
+        self.mapped.release([file])
+        return path
+
+    def noted(self) -> list[str]:
+        """The names that have a note: an indexer's word on its progress, on which no answer depends."""
+        return sorted(filter(is_valid_name, self.medium.names(_NOTES)))
+
+    def read_note(self, collection: str) -> bytes:
+        return self.medium.read(_note_key(collection))
+
+    def write_note(self, collection: str, content: bytes) -> None:
+        self.medium.replace(_note_key(collection), content)
+
+    def delete_note(self, collection: str) -> None:
+        self.medium.delete(_note_key(collection))
+
     def delete(self, collection: str, name: str) -> None:
         if _OUR_FILE.match(name):
             self.medium.delete(f"{_check_name(collection)}/{_FILES}/{name}")
@@ -183,6 +205,10 @@ class Store:
 
 def _manifest_key(collection: str, generation: int) -> str:
     return f"{_check_name(collection)}/{_MANIFESTS}/{generation:012d}.json"
+
+
+def _note_key(collection: str) -> str:
+    return f"{_NOTES}/{_check_name(collection)}"
 
 
 @lru_cache(1 << 14)

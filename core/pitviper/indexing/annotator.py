@@ -1,7 +1,7 @@
 """Decide an image's annotations.
 
-Most come from the folder, and are read again when it changes. Those from a table exist only in the
-collection, so they go wherever the picture's content goes, and wait for it while it is away. New
+Most come from the folder, and are read again when it changes. Those from a table or an editor exist only
+in the collection, so they go wherever the picture's content goes, and wait for it while it is away. New
 content takes them over only where it is an edit: at the same path, with the old content nowhere else.
 """
 
@@ -15,7 +15,7 @@ from pitviper.index.catalog import SourceFile
 from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.indexing.changes import Changes, Job
 from pitviper.indexing.surroundings import UNREAD
-from pitviper.indexing.unclaimed import Unclaimed
+from pitviper.indexing.unclaimed import Given, Unclaimed, given_in
 
 
 class Annotator:
@@ -25,7 +25,7 @@ class Annotator:
         self.unclaimed = Unclaimed(base)
         self._departing: set[bytes] = set()
         self.is_any_displaced = False
-        """Whether an image with table fields is about to be overwritten, perhaps before it has moved."""
+        """Whether an image with given fields is about to be overwritten, perhaps before it has moved."""
         if base:
             gone, displaced = (base.live_places(np.flatnonzero(m)) for m in (changes.gone, changes.displaced))
             self._departing = set(filter(None, map(self.unclaimed.keep, gone)))
@@ -51,9 +51,11 @@ class Annotator:
     ) -> tuple[SourceFile, dict[Source, Fields]]:
         """With no `embedded`, the content is that of the job's twin."""
         own, twin, source = self._stored(job.own), self._stored(job.twin), job.source
+        given = self._inherited(job, content_hash)
         annotations: dict[Source, Fields] = {
             "embedded": twin.get("embedded", {}) if embedded is None else embedded,
-            "table": self._updated(source.path, self._inherited(job, content_hash)),
+            "table": self._updated(source.path, given.get("table", {})),
+            "edited": given.get("edited", {}),
         }
         if job.own != ABSENT and self._changes.unchanged[job.own]:
             return source, annotations | {"sidecar": own.get("sidecar", {}), "pages": own.get("pages", {})}
@@ -65,7 +67,7 @@ class Annotator:
         annotations["pages"] = self._changes.surroundings.page_fields(source.path)
         return source, annotations
 
-    def _inherited(self, job: Job, content_hash: bytes) -> Fields:
+    def _inherited(self, job: Job, content_hash: bytes) -> Given:
         if self._base and job.twin != ABSENT:
             if job.twin != job.own:
                 self.unclaimed.claim(
@@ -76,11 +78,12 @@ class Annotator:
                 if content_hash in self._departing
                 else None
             )
-            return (left or {}) | self._stored(job.twin).get("table", {})
+            given = given_in(self._stored(job.twin))
+            return given | {source: fields | given.get(source, {}) for source, fields in (left or {}).items()}
         if (returned := self.unclaimed.claim(content_hash, job.source.path)) is not None:
             return returned
         is_edit = job.own != ABSENT and not self._changes.moved[job.own]
-        return self._stored(job.own).get("table", {}) if is_edit else {}
+        return given_in(self._stored(job.own)) if is_edit else {}
 
     def _updated(self, path: bytes, stored: Fields) -> Fields:
         return {name: values for name, values in (stored | self._table.get(path, {})).items() if values}

@@ -25,6 +25,7 @@ _DROPPED_OUT = (
     "it is empty or gone, as if a drive had dropped out, so its {:,} images stay: reconnect the drive, or "
     "pass --allow-mass-removal"
 )
+_TAKEN = "an uploaded picture has this path: rename the file, or remove the upload"
 
 
 class Job(NamedTuple):
@@ -41,13 +42,15 @@ class Job(NamedTuple):
 class Changes:
     def __init__(self, store: Store, scan: Scan, base: Snapshot | None, *, trust_empty_folders: bool) -> None:
         self._scan, self._base = scan, base
-        self.unchanged = np.zeros(base.manifest.images if base else 0, np.bool_)
-        """For each image, whether its file and surroundings are as they were."""
+        self.uploaded = base.are_uploads() if base else np.zeros(0, np.bool_)
+        """For each image, whether its file lies in the store, so that the folder says nothing of it."""
+        self.unchanged = self.uploaded.copy()
+        """Whether its file and surroundings are as they were."""
         self.missing = ~self.unchanged
         """Whether it has no file."""
-        self.moved = self.unchanged.copy()
+        self.moved = np.zeros_like(self.unchanged)
         """Whether its content has turned up at another path."""
-        self.displaced = self.unchanged.copy()
+        self.displaced = np.zeros_like(self.unchanged)
         """Whether its path now has other content."""
         with ExitStack() as spools:
             self._listings = spools.enter_context(closing(Spool[tuple[Any, ...]](store, batch=1)))
@@ -75,8 +78,10 @@ class Changes:
         return self.missing & ~self.moved
 
     def paths(self) -> Iterator[bytes]:
-        """Of all the pictures in the folder."""
-        return (path for paths, *_ in self._listings for path in paths)
+        """Of all the pictures in the folder, and of the uploads."""
+        yield from (path for paths, *_ in self._listings for path in paths)
+        uploads = (source.path for _, source, _ in self._indexed(self.uploaded))
+        yield from (path for path in uploads if path not in self._scan.unreadable)
 
     def jobs(self) -> Iterator[Job]:
         """The files that are new, or not as they were indexed."""
@@ -93,6 +98,9 @@ class Changes:
             for name, values in zip(SourceFile._fields[1:], states, strict=True):
                 same &= self._base.column(name, numbers) == np.array(values, np.int64)
             self.unchanged[numbers[same]] = True
+            indexed = np.flatnonzero(numbers != ABSENT)
+            for at in indexed[self.uploaded[numbers[indexed]]].tolist():
+                self._scan.unreadable[paths[at]], same[at] = _TAKEN, True
         for at in np.flatnonzero(~same).tolist():
             source = paths[at], *(values[at] for values in states)
             differing.append((source, sidecars.get(paths[at], []), numbers.item(at)))

@@ -44,7 +44,7 @@ class DraftBuilder(SegmentBuilder):
         self._base = base
         self._text_groups = [group for group in groups_of(feature_set.names) if isinstance(group, TextGroup)]
 
-    def add_draft(self, draft: Draft[Extracted]) -> None:
+    def add_draft(self, draft: Draft[Extracted], upload: str = "") -> None:
         twin = self._base.image(draft.twin) if self._base and draft.twin else None
         content = draft.found or twin
         assert content
@@ -55,7 +55,10 @@ class DraftBuilder(SegmentBuilder):
             **{group.name: group.extract(text) for group in self._text_groups},
         }
         annotations = encode_annotations(draft.annotations)
-        self.add(IndexedImage(draft.source, content.content_hash, rows, content.thumbnail, annotations))
+        upload = upload or (twin.upload if twin else "")
+        self.add(
+            IndexedImage(draft.source, content.content_hash, rows, content.thumbnail, annotations, upload)
+        )
 
     def start(self) -> None:
         """It is written when it is committed."""

@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cache, partial
 from typing import IO, Generic, NamedTuple, TypeVar
 
 import xxhash
 
 from pitviper.annotations.fields import Fields
-from pitviper.errors import UnreadablePicture
+from pitviper.errors import PitviperError, UnreadablePicture
 from pitviper.features.formats import MAX_BYTES
 from pitviper.features.groups import LearnedGroup, PictureGroup, groups_of, learned_groups_of
 from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
+from pitviper.index.address import StoreAddress
+from pitviper.index.store import Store, StoredFile
 
 SECONDS_PER_FILE = 300
 # A batch ends at either, so that a few large files still spread over the cores.
@@ -26,12 +28,20 @@ Label = TypeVar("Label")
 Watch = Callable[[], AbstractContextManager[None]]
 
 
+class InStore(NamedTuple):
+    address: StoreAddress
+    collection: str
+    file: StoredFile
+
+
 class Task(NamedTuple):
     path: bytes
     size: int
     known_hash: bytes = b""
     known_groups: Sequence[str] = ()
     """These need no extracting, if the content has the known hash."""
+    upload: InStore | None = None
+    """Where the file is, if not in the folder."""
 
 
 class Extracted(NamedTuple):
@@ -89,7 +99,7 @@ def _extract_file(
     if task.size > MAX_BYTES:
         return Unextracted(f"{task.size:,} bytes is past the limit of {MAX_BYTES:,}")
     try:
-        with open(os.path.join(folder, task.path), "rb") as file:
+        with open(_local_path(folder, task), "rb") as file:
             digest = content_hash(file)
             file.seek(0)
             picture = decode(file)
@@ -97,6 +107,8 @@ def _extract_file(
         return Unextracted(str(error.strerror), is_lasting=False)
     except UnreadablePicture as error:
         return Unextracted(str(error))
+    except PitviperError as error:
+        return Unextracted(str(error), is_lasting=False)
     known = task.known_groups if digest == task.known_hash else ()
     extracted = Extracted(digest, {}, picture.thumbnail(), picture.annotations)
     for group in (group for group in groups if group.name not in known):
@@ -105,6 +117,16 @@ def _extract_file(
         else:
             extracted.rows[group.name] = group.extract(picture)
     return extracted
+
+
+def _local_path(folder: bytes, task: Task) -> bytes | str:
+    if not task.upload:
+        return os.path.join(folder, task.path)
+    address, collection, file = task.upload
+    return _store_at(address).local_path(collection, file)
+
+
+_store_at = cache(Store)
 
 
 class ExtractionPool(Generic[Label]):

@@ -16,10 +16,10 @@ from urllib.parse import quote
 from pitviper.annotations.matching import Unmatched
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, Outdated, StoreError
 from pitviper.extras import require_extra
-from pitviper.features.groups import groups_of, learned_groups_of, unpinned
+from pitviper.features.groups import learned_groups_of, unpinned
 from pitviper.index.catalog import SourceFile
 from pitviper.index.garbage import collect_garbage
-from pitviper.index.manifest import FeatureSet, Group, Manifest, Origin, read_manifest
+from pitviper.index.manifest import FeatureSet, Manifest, Origin, read_manifest
 from pitviper.index.merging import merge_segments
 from pitviper.index.store import Store
 from pitviper.index.writer import Writer
@@ -27,7 +27,9 @@ from pitviper.indexing.annotator import Annotator
 from pitviper.indexing.changes import MANY_IMAGES, Changes
 from pitviper.indexing.committer import Committer
 from pitviper.indexing.crew import Crew, LocalCrew
+from pitviper.indexing.feature_sets import installed
 from pitviper.indexing.interrupts import Interrupts
+from pitviper.indexing.notes import Notary
 from pitviper.indexing.options import DEFAULT_FEATURES, IndexOptions
 from pitviper.indexing.scan import Failure, Scan
 from pitviper.indexing.table_file import TableFile
@@ -70,8 +72,20 @@ class Indexer:
         self.collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
         self._table = TableFile(options.annotations)
         self._hopeless: dict[SourceFile, str] = {}
+        self._notary = Notary(store, self.collection)
 
     def run(self, progress: Progress = lambda *_: None) -> IndexReport:
+        def noted(done: int, total: int) -> None:
+            self._notary.progress = done, total
+            progress(done, total)
+
+        with self._notary.running():
+            report = self._run(noted)
+            self._notary.failed = report.failed
+            self._notary.skipped = {kind: len(paths) for kind, paths in report.skipped.items()}
+        return report
+
+    def _run(self, progress: Progress) -> IndexReport:
         if not os.path.isdir(self.folder):
             cause = "{} is not a folder" if os.path.exists(self.folder) else "folder {} does not exist"
             raise FolderUnavailable(cause.format(self.folder))
@@ -122,15 +136,17 @@ class Indexer:
         ) as changes:
             if not base and not changes:
                 raise NotFound(f"found no pictures in {self.folder}{_why_none(scan)}")
+            uploads = int(changes.uploaded.sum())
             if base and not options.allow_mass_removal:
-                self._refuse_mass_removal(base.manifest.images, int(changes.gone.sum()))
+                self._refuse_mass_removal(base.manifest.images - uploads, int(changes.gone.sum()))
             matches = self._table.matches(folder, changes)
             annotator = Annotator(base, changes, matches.fields)
             committer = Committer(writer, origin, feature_set, options, report.counts, crew, interrupts)
-            update = Update(base, feature_set, changes, annotator, committer, progress)
+            self._notary.failed = []
+            update = Update(base, feature_set, changes, annotator, committer, progress, self._notary.failed)
             update.run(Reading(folder, crew, self._hopeless))
         counts = report.counts
-        readable = int(changes.unchanged.sum()) + len(changes) - len(update.failed)
+        readable = int(changes.unchanged.sum()) - uploads + len(changes) - len(update.failed)
         counts["unchanged"] = max(0, readable - counts["added"] - counts["moved"])
         report.failed = sorted([*update.failed, *map(Failure._make, scan.unreadable.items())])
         report.skipped, report.unmatched = scan.skipped, matches.unmatched
@@ -139,6 +155,11 @@ class Indexer:
             report.failed.append(Failure(os.fsencode(str(self._table.path)), self._table.fault))
 
     def _origin(self, folder: bytes, last: Manifest | None) -> Origin:
+        if last and not last.folder and not self.options.name:
+            raise InvalidRequest(
+                f"collection {self.collection!r} is made of uploads: pass another --name, or --name "
+                f"{self.collection!r} to add this folder to it"
+            )
         if last and last.folder != folder and not self.options.name:
             raise InvalidRequest(
                 f"collection {self.collection!r} belongs to {os.fsdecode(last.folder)}: pass another "
@@ -154,10 +175,7 @@ class Indexer:
         wanted = [*feature_set.names, *asked] or [*DEFAULT_FEATURES]
         if self.options.annotations and not any(name.partition(":")[0] == "text" for name in wanted):
             wanted.append("text")
-        for name in wanted:
-            groups = {g.name: Group(version=g.version, kind=g.kind, feature=name) for g in groups_of([name])}
-            feature_set |= FeatureSet(names=(name,), groups=groups)
-        return feature_set
+        return installed(wanted, feature_set)
 
     def _refuse_mass_removal(self, held: int, gone: int) -> None:
         if 0 < gone == held or gone > max(MANY_IMAGES, held / 2):

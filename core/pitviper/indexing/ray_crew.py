@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -88,9 +87,7 @@ class RayCrew:
             self.session.close()
 
     def _order(self, feature_set: FeatureSet) -> Order:
-        address = self.store.address
-        address = replace(address, location=address.absolute, cache=address.cache.absolute())
-        return Order(address, self.collection, feature_set, ray_tasks.release())
+        return Order(self.store.address.anchored, self.collection, feature_set, ray_tasks.release())
 
     def _window(self) -> int:
         return min(_BATCHES_PER_CORE * max(1, self.session.cores), _MOST_BATCHES)

@@ -124,7 +124,7 @@ def _pool(folder: bytes, features: Sequence[str]) -> ExtractionPool[Task]:
 def _is_as_scanned(folder: bytes, task: Task) -> bool:
     """Another machine may have another file at the same path."""
     with suppress(OSError):
-        return os.stat(os.path.join(folder, task.path)).st_size == task.size
+        return bool(task.upload) or os.stat(os.path.join(folder, task.path)).st_size == task.size
     return True  # Extraction has met the same error.
 
 

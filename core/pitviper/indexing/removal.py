@@ -25,9 +25,9 @@ def remove_images(store: Store, collection: str, paths: Sequence[bytes], grace: 
 
     def change(base: Snapshot) -> Change:
         removed, unclaimed = _images_at(base, paths), Unclaimed(base)
-        # A file that stays in the folder comes back, and must find what its table said.
+        # A file that stays in the folder comes back, and must find what tables and editors said.
         staying = [path for path in removed if os.path.exists(os.path.join(base.manifest.folder, path))]
-        kept = [unclaimed.keep(place) for place in base.locate(staying) if place]
+        kept = [unclaimed.keep(place) for place in base.locate(staying) if place and not base.upload(place)]
         return Change(removed=removed, documents={UNCLAIMED: unclaimed.document} if any(kept) else {})
 
     return _commit(store, collection, grace, change).removed

@@ -1,12 +1,19 @@
-"""The table fields of pictures that have left a collection, kept for the day that their content returns."""
+"""The annotations that only a collection holds, of pictures that have left it, kept for their return."""
 
 import os
 from typing import Any
 
-from pitviper.annotations.fields import Fields
+from pitviper.annotations.fields import Fields, Source
 from pitviper.index.snapshot import Place, Snapshot
 
 UNCLAIMED = "unclaimed"
+
+Given = dict[Source, Fields]
+"""What tables and editors have said of a picture. Its folder cannot say that again."""
+
+
+def given_in(annotations: Given) -> Given:
+    return {source: fields for source, fields in annotations.items() if source in ("table", "edited")}
 
 
 class Unclaimed:
@@ -18,19 +25,19 @@ class Unclaimed:
     def keep(self, place: Place, *, even_if_none: bool = False) -> bytes | None:
         """Returns the content hash, if it has kept anything."""
         assert self._base
-        if not (fields := self._base.annotations(place).get("table", {})) and not even_if_none:
+        if not (fields := given_in(self._base.annotations(place))) and not even_if_none:
             return None
         content_hash = self._base.catalogs[place.segment].content_hash(place.row)
         self.document.setdefault(content_hash.hex(), {})[os.fsdecode(self._base.path(place))] = fields
         return content_hash
 
-    def claim(self, content_hash: bytes, path: bytes, *, or_another: bool = True) -> Fields | None:
+    def claim(self, content_hash: bytes, path: bytes, *, or_another: bool = True) -> Given | None:
         if not (waiting := self.document.get(content_hash.hex())):
             return None
         name = os.fsdecode(path)
         if name not in waiting and or_another:
             name = max(waiting, key=lambda other: os.path.basename(other) == os.path.basename(name))
-        fields: Fields | None = waiting.pop(name, None)
+        fields: Given | None = waiting.pop(name, None)
         if not waiting:
             del self.document[content_hash.hex()]
         return fields

@@ -16,7 +16,7 @@ from pitviper.indexing.changes import MOUNTS, PAGES, Changes, Job
 from pitviper.indexing.committer import Committer
 from pitviper.indexing.crew import Crew
 from pitviper.indexing.drafts import Draft, Findings
-from pitviper.indexing.extraction import Task, Unextracted
+from pitviper.indexing.extraction import InStore, Task, Unextracted
 from pitviper.indexing.scan import Failure
 from pitviper.indexing.unclaimed import UNCLAIMED
 
@@ -40,8 +40,10 @@ class Update:
         annotator: Annotator,
         committer: Committer,
         progress: Progress,
+        failed: list[Failure],
     ) -> None:
-        self.failed: list[Failure] = []
+        """`failed` gains each file as it fails."""
+        self.failed = failed
         self._base, self._feature_set, self._changes = base, feature_set, changes
         self._annotator, self._committer, self._progress = annotator, committer, progress
         groups = groups_of(feature_set.names)
@@ -99,7 +101,9 @@ class Update:
                     self._base.catalogs[segment].content_hash(row),
                     [*self._base.manifest.segments[segment].groups],
                 )
-                yield job, Task(job.source.path, job.source.size, *known)
+                file, address = self._base.catalogs[segment].upload(row), self._base.store.address
+                upload = InStore(address.anchored, self._base.collection, file) if file else None
+                yield job, Task(job.source.path, job.source.size, *known, upload)
             else:
                 yield job, Task(job.source.path, job.source.size)
 

@@ -7,6 +7,8 @@ from pitviper.annotations.fields import Fields, Source
 from pitviper.index.snapshot import Place, Snapshot
 
 UNCLAIMED = "unclaimed"
+_EDITS = ""
+"""They wait among the table's fields, under a name that no column has."""
 
 Given = dict[Source, Fields]
 """What tables and editors have said of a picture. Its folder cannot say that again."""
@@ -25,8 +27,9 @@ class Unclaimed:
     def keep(self, place: Place, *, even_if_none: bool = False) -> bytes | None:
         """Returns the content hash, if it has kept anything."""
         assert self._base
-        if not (fields := given_in(self._base.annotations(place))) and not even_if_none:
+        if not (given := given_in(self._base.annotations(place))) and not even_if_none:
             return None
+        fields = given.get("table", {}) | ({_EDITS: given["edited"]} if "edited" in given else {})
         content_hash = self._base.catalogs[place.segment].content_hash(place.row)
         self.document.setdefault(content_hash.hex(), {})[os.fsdecode(self._base.path(place))] = fields
         return content_hash
@@ -37,7 +40,7 @@ class Unclaimed:
         name = os.fsdecode(path)
         if name not in waiting and or_another:
             name = max(waiting, key=lambda other: os.path.basename(other) == os.path.basename(name))
-        fields: Given | None = waiting.pop(name, None)
+        fields = waiting.pop(name, None)
         if not waiting:
             del self.document[content_hash.hex()]
-        return fields
+        return None if fields is None else {"edited": fields.pop(_EDITS, {}), "table": fields}

@@ -88,6 +88,17 @@ class Answer(TypedDict):
     scene: Scene | None
 
 
+class Display(TypedDict):
+    """Each `score` is the probability that this is the remembered picture. `unseen` counts the images
+    that no step has shown, and `plausible` about how many of those are still in question.
+    """
+
+    results: list[Result]
+    notices: list[str]
+    unseen: int
+    plausible: int
+
+
 class Details(Image):
     """`bytes` is the size of the original. Without one that the server can read, `url` gives less."""
 

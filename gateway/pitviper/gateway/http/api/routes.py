@@ -6,11 +6,12 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from pitviper import documents
-from pitviper.gateway.http.api import catalog, details, search
+from pitviper.gateway.http.api import browse, catalog, details, search
 from pitviper.gateway.http.api.asking import SCHEMAS, Search
 
 _ROUTERS = [
     search.router,
+    browse.router,
     catalog.router,
     details.router,
 ]

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from pitviper.errors import UnreadablePicture
+from pitviper.features.groups import Box
 from pitviper.gateway.decoders import IsolatedDecoders, extract_here
 from tests.support.pictures import encoded, scene
 from tests.support.processes import wait_for
@@ -33,3 +34,15 @@ def test_a_decoder_that_crashes_fails_only_its_own_picture():
         assert extract() == extract_here(io.BytesIO(PICTURE), ["viper"])
         with pytest.raises(UnreadablePicture, match="known format"):
             decoders.extract(io.BytesIO(b"not a picture"), ["viper"])
+
+
+def test_a_picture_that_comes_again_is_not_decoded_again_unless_it_changed(tmp_path):
+    file = tmp_path / "a.png"
+    file.write_bytes(PICTURE)
+    with closing(IsolatedDecoders()) as decoders:
+        sent, stored = (decoders.extract(source, ["viper"]) for source in (io.BytesIO(PICTURE), bytes(file)))
+        assert decoders.extract(io.BytesIO(PICTURE), ["viper"]) is sent
+        assert decoders.extract(bytes(file), ["viper"]) is stored
+        assert decoders.extract(io.BytesIO(PICTURE), ["viper"], Box(0, 0, 0.5, 0.5)).rows != sent.rows
+        file.write_bytes(encoded(scene(2)))
+        assert decoders.extract(bytes(file), ["viper"]).rows != stored.rows

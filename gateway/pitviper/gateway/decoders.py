@@ -1,13 +1,17 @@
 """From a picture that a query brings to its rows. A server does this where a crash cannot take it down."""
 
+import hashlib
 import io
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
 from functools import partial
 from queue import Empty, LifoQueue
 from typing import IO, NamedTuple, TypeVar
+
+from cachetools import LRUCache
 
 from pitviper.annotations.fields import searchable_text
 from pitviper.cores import CORES
@@ -20,6 +24,7 @@ from pitviper.indexing.options import DEFAULT_FEATURES
 SECONDS_PER_PICTURE = 60
 _WAIT_SECONDS = 30
 _WARM_UP_SECONDS = 3
+_REMEMBERED_BYTES = 64 << 20
 _ONE_PIXEL = b"P5 1 1 255 \0"
 
 
@@ -67,6 +72,9 @@ class IsolatedDecoders:
     """A process for each core, with one picture at a time, so that a crash fails only that picture."""
 
     def __init__(self) -> None:
+        # Clients send all their examples again at each step of a search.
+        self._remembered: LRUCache[Hashable, Extracted] = LRUCache(_REMEMBERED_BYTES, _size_of)
+        self._lock = threading.Lock()
         self._all = [ChildPool(1) for _ in range(CORES)]
         # The last one used comes first, so the others start only once pictures come at the same time.
         self._idle: LifoQueue[ChildPool] = LifoQueue()
@@ -78,8 +86,15 @@ class IsolatedDecoders:
         self._warming.start()
 
     def extract(self, file: Source, features: Sequence[str], region: Box = WHOLE) -> Extracted:
+        key = _identity_of(file), tuple(features), region
+        with self._lock:
+            if known := self._remembered.get(key):
+                return known
         sent = file if isinstance(file, bytes) else io.BytesIO(file.read())
-        return self._run(features, partial(extract_here, sent, features, region))
+        extracted = self._run(features, partial(extract_here, sent, features, region))
+        with self._lock:
+            self._remembered[key] = extracted
+        return extracted
 
     def caption(self, text: str, feature: str) -> bytes:
         try:
@@ -112,6 +127,24 @@ class IsolatedDecoders:
     def _warm_up(self) -> None:
         with suppress(PitviperError):
             self.extract(io.BytesIO(_ONE_PIXEL), DEFAULT_FEATURES)
+
+
+def _identity_of(file: Source) -> Hashable:
+    if isinstance(file, bytes):
+        try:
+            found = os.stat(file)
+        except OSError as error:
+            raise UnreadablePicture(str(error.strerror)) from error
+        return file, found.st_size, found.st_ctime_ns
+    # A hash that nobody can forge, or one client could decide what another's picture finds.
+    file.seek(0)
+    digest: bytes = hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
+    file.seek(0)
+    return digest
+
+
+def _size_of(extracted: Extracted) -> int:
+    return sum(500 + len(row) for _, row in extracted.rows.values())
 
 
 def _in_time(work: Callable[[], _Result], seconds: float) -> _Result:

@@ -9,7 +9,7 @@ class Limits(NamedTuple):
     connections: int = 1024
     """More than can wait for turns, so that a flood leaves room for others to connect."""
     idle_seconds: float = 20
-    """Of silence within an MRML request, for its TLS handshake, and for the head of an HTTP request."""
+    """Of silence within a request, for MRML's TLS handshake, and for the head of an HTTP request."""
     transfer_seconds: float = 60
     """For a whole request, and again for its reply."""
     memory: int = MAX_SHARED_BYTES

@@ -32,6 +32,10 @@ class Signatures:
         expected = self._signer(credential, int(expires), image.collection)(image.path)
         return credential if hmac.compare_digest(ticket, expected) and self.clock() < int(expires) else None
 
+    def seal(self, text: str) -> str:
+        """What only a gateway could have written beside this text."""
+        return blake2b(text.encode(), digest_size=16, key=self._secret, person=b"cookies").hexdigest()
+
     def _signer(self, credential: str, expires: int, collection: str) -> Callable[[bytes], str]:
         terms = f"{credential}-{expires}-"
         # Quoted, so that no part of a path can pass for the end of a collection's name.

@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 from pitviper.errors import Denied
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.backend import Backend
+from pitviper.gateway.http.cookies import Cookie
 from pitviper.gateway.locations import UrlsOf
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.turns import Turns, party_at
@@ -25,10 +26,15 @@ class Caller:
 
     @cached_property
     def viewer(self) -> Viewer:
-        access = self.backend.access
+        access, headers = self.backend.access, self.request.headers
         # Any other scheme is meant for a proxy on the way.
-        scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
-        viewer = access.bearer_of(token) if scheme.lower() == "bearer" else access.anonymous()
+        scheme, _, token = headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            viewer = access.bearer_of(token)
+        elif access.has_accounts and "Cookie" in headers:
+            viewer = Cookie(self.request, self.backend).holder() or access.anonymous()
+        else:
+            viewer = access.anonymous()
         self.request.state.viewer = viewer
         return viewer
 

@@ -4,14 +4,16 @@ A body is counted as it is read, so one that lies about its length is refused at
 """
 
 import asyncio
+import time
 
 from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pitviper.errors import Denied, InvalidRequest
+from pitviper.errors import Denied, InvalidRequest, Unavailable
 from pitviper.gateway.http.replies import refusal
 from pitviper.gateway.limits import Limits
+from pitviper.gateway.memory import Reserve, SharedMemory
 from pitviper.gateway.origins import Origins
 from pitviper.telemetry.metrics import REFUSALS
 
@@ -28,30 +30,45 @@ _ON_EVERY_REPLY = [
     (b"referrer-policy", b"same-origin"),
 ]
 _UNLESS_STATED = b"cache-control", b"private, no-cache"
-_BODY_LIMIT = "pitviper.body_limit"
+_BODY = "pitviper.body"
+# A body that keeps up this pace may take longer than the limit, as a large picture does from a phone.
+_SLOWEST_BYTES_PER_SECOND = 64 << 10
 
 
 def allow_body(request: Request, size: int) -> None:
     """For a route that takes more than MAX_BODY_BYTES, and reads its body itself."""
-    request.scope[_BODY_LIMIT].size = size
+    request.scope[_BODY].size = size
+
+
+def reserve_of(request: Request) -> Reserve:
+    """Its body has been counted already."""
+    body: _Body = request.scope[_BODY]
+    return body.reserve
 
 
 class _Body:
-    def __init__(self, receive: Receive, stated: int, idle_seconds: float) -> None:
-        self._receive, self._stated, self._idle_seconds = receive, stated, idle_seconds
+    """FastAPI passes on no other kind of error than HTTPException from reading one."""
+
+    def __init__(self, receive: Receive, stated: int, limits: Limits, reserve: Reserve) -> None:
+        self._receive, self._stated, self._limits, self.reserve = receive, stated, limits, reserve
         self.size, self._read, self._is_whole = MAX_BODY_BYTES, 0, False
+        self._seconds_left = limits.transfer_seconds
 
     async def receive(self) -> Message:
         if self._is_whole:
             return await self._receive()
         self._check(self._stated)
-        # FastAPI passes on no other kind of error from reading a body.
+        started = time.monotonic()
         try:
-            async with asyncio.timeout(self._idle_seconds):
+            async with asyncio.timeout(min(self._limits.idle_seconds, self._seconds_left)):
                 message = await self._receive()
+            self.reserve(size := len(message.get("body", b"")))
         except TimeoutError:
-            raise HTTPException(408, f"the request stalled for {self._idle_seconds:g} s") from None
-        self._read += len(message.get("body", b""))
+            raise HTTPException(408, "the request's body came too slowly, or stopped coming") from None
+        except Unavailable as error:
+            raise HTTPException(503, str(error)) from None
+        self._seconds_left += size / _SLOWEST_BYTES_PER_SECOND - (time.monotonic() - started)
+        self._read += size
         self._is_whole = not message.get("more_body")
         self._check(self._read)
         return message
@@ -63,6 +80,8 @@ class _Body:
 
 
 def gate(app: ASGIApp, origins: Origins, limits: Limits) -> ASGIApp:
+    memory = SharedMemory(limits.memory)
+
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -73,13 +92,13 @@ def gate(app: ASGIApp, origins: Origins, limits: Limits) -> ASGIApp:
 
         headers = dict(scope["headers"])
         stated = int(headers.get(b"content-length", 0))
-        body = scope[_BODY_LIMIT] = _Body(receive, stated, limits.idle_seconds)
         host, origin = (headers.get(name, b"").decode("latin-1") for name in (b"host", b"origin"))
         # Without a body, only the end of the connection is waited for, and that may take any time.
         has_body = stated or b"transfer-encoding" in headers
-        await (_refusal_of(host, origin, origins) or app)(
-            scope, body.receive if has_body else receive, send_with_policy
-        )
+        answer = _refusal_of(host, origin, origins) or app
+        with memory.account() as reserve:
+            body = scope[_BODY] = _Body(receive, stated, limits, reserve)
+            await answer(scope, body.receive if has_body else receive, send_with_policy)
 
     return guarded
 

@@ -7,9 +7,19 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from pitviper import documents
-from pitviper.errors import Denied, InvalidRequest, NotFound, Outdated, PitviperError, Throttled, Unavailable
+from pitviper.errors import (
+    Denied,
+    InvalidRequest,
+    NotFound,
+    Outdated,
+    Overloaded,
+    PitviperError,
+    Throttled,
+    Unavailable,
+)
 from pitviper.gateway.accounts.guard import told_to
 from pitviper.printable import printable
 
@@ -55,7 +65,14 @@ def explain_errors(app: FastAPI) -> None:
     async def explain_routing(_: Request, error: HTTPException) -> Response:
         if error.status_code == 404:
             return refusal(NotFound("nothing is at this URL: /openapi.json lists what is"), 404)
+        if error.status_code == 503:
+            return refusal(Overloaded(error.detail), 503, _HEADERS[503])
         return refusal(InvalidRequest(error.detail), error.status_code, error.headers)
+
+    # The page gives up a search as soon as it has a newer one, and that is no fault to log.
+    @app.exception_handler(ClientDisconnect)
+    async def explain_absence(_: Request, __: ClientDisconnect) -> Response:
+        return refusal(InvalidRequest("the request ended early"), 400)
 
     @app.exception_handler(Exception)
     async def explain_fault(_: Request, __: Exception) -> Response:

@@ -9,6 +9,7 @@ from pitviper.errors import InvalidRequest
 from pitviper.features.cropping import WHOLE, parse_region
 from pitviper.features.groups import Box
 from pitviper.gateway.log.entries import Mark
+from pitviper.gateway.log.steps import details_of, mark_of
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, collections_in, template_named
 from pitviper.gateway.mrml.attributes import RESULT_OPTIONS, stated_options, with_options
 from pitviper.gateway.mrml.framing import Element
@@ -53,19 +54,8 @@ def read_step(
         cursor=element.get("pv-cursor", ""),
         objects=[] if is_random else object_numbers(element.get("pv-objects", ""), "pv-objects"),
     )
-    details = {
-        # No collection's name holds a slash.
-        "collection-id": "/".join(collections),
-        "algorithm-id": algorithm_id,
-        "algorithm-type": options.algorithm,
-        "result-size": str(options.top),
-        "pv-text": query.text.strip(),
-        "pv-keywords": words,
-        # Its marks are those of the first page, and not new judgements.
-        "pv-later-page": "yes" if query.cursor else "",
-    }
-    marks = [_mark(url, example) for (url, *_), example in zip(graded, query.examples, strict=True)]
-    return Step(query, options, {name: text for name, text in details.items() if text}, marks)
+    marks = [mark_of(example, url) for (url, *_), example in zip(graded, query.examples, strict=True)]
+    return Step(query, options, details_of(query, options, algorithm_id), marks)
 
 
 @cache
@@ -96,10 +86,3 @@ def _listed(step: Element, collections: Sequence[str], pictures: Pictures) -> li
             raise InvalidRequest(f"pv-only must name an indexed image, not {url[:300]!r}")
         images.append(image)
     return images
-
-
-def _mark(url: str, example: Example) -> Mark:
-    if isinstance(example.picture, Indexed):
-        return Mark(*example.picture, example.relevance, example.region)
-    # The rest may be a picture, a private path or a token.
-    return Mark(None, url[: url.index(":") + 1].lower().encode(), example.relevance, example.region)

@@ -79,6 +79,10 @@ class Search(Body):
     search_id: str = Field("", max_length=255)
     """Any text that is the same for all steps of one search, and tells the log that they belong together."""
 
+    @property
+    def marked(self) -> list[Example]:
+        return [example for example in self.examples if not is_neutral(example.relevance)]
+
 
 class Sources:
     """Where the examples of one request may come from."""
@@ -90,7 +94,7 @@ class Sources:
     def query_of(self, search: Search, collections: Sequence[str]) -> Query:
         return Query(
             collections,
-            [self._example(each, collections) for each in search.examples if not is_neutral(each.relevance)],
+            [self._example(each, collections) for each in search.marked],
             text=search.text,
             folders=list(map(unquote_to_bytes, search.folders)),
             keywords=[words for words in search.keywords if words.strip()],

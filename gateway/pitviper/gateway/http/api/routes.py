@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from pitviper import documents
-from pitviper.gateway.http.api import browse, catalog, details, search
+from pitviper.gateway.http.api import account, browse, catalog, details, search
 from pitviper.gateway.http.api.asking import SCHEMAS, Search
 
 _ROUTERS = [
@@ -14,6 +14,7 @@ _ROUTERS = [
     browse.router,
     catalog.router,
     details.router,
+    account.router,
 ]
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": documents.Error, "description": "The request is refused."},

@@ -1,8 +1,10 @@
 """A search. It is the hot route, so it reads its own body and leaves the event loop only once."""
 
+import time
 from collections.abc import Mapping
 from typing import IO
 
+import xxhash
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
@@ -13,10 +15,14 @@ from pitviper.errors import InvalidRequest
 from pitviper.gateway.documenting import answer_document
 from pitviper.gateway.http.api.asking import SCHEMAS, Search, Sources
 from pitviper.gateway.http.callers import Caller
-from pitviper.gateway.http.gate import MAX_BODY_BYTES, allow_body
+from pitviper.gateway.http.gate import MAX_BODY_BYTES, allow_body, reserve_of
 from pitviper.gateway.http.replies import Json, invalid
+from pitviper.gateway.log.entries import Entry
+from pitviper.gateway.log.steps import details_of, mark_of
 from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.queries import Query
 from pitviper.gateway.service import MAX_EXAMPLES
+from pitviper.printable import printable
 from pitviper.telemetry.metrics import Stage
 
 MAX_FORM_BYTES = 256 << 20
@@ -59,11 +65,22 @@ def _answer(caller: Caller, body: str | bytes, files: Mapping[str, tuple[str, IO
         asked = Search.model_validate_json(body)
     except ValidationError as error:
         raise invalid(error.errors()) from None
-    with backend.memory.account() as reserve:
-        sources = Sources(files, Pictures(service, backend.origins, backend.outside), Allowance(reserve))
-        query = sources.query_of(asked, asked.collections or [service.default_collection()])
-        with caller.turn(backend.turns_for(query, asked.options)):
-            answer = service.search(query, asked.options)
-            with Stage("reply"):
-                reply = Json(answer_document(answer, caller.urls_in))
+    pictures = Pictures(service, backend.origins, backend.outside)
+    sources = Sources(files, pictures, Allowance(reserve_of(caller.request)))
+    query = sources.query_of(asked, asked.collections or [service.default_collection()])
+    with caller.turn(backend.turns_for(query, asked.options)):
+        answer = service.search(query, asked.options)
+        with Stage("reply"):
+            reply = Json(answer_document(answer, caller.urls_in))
+    backend.records.log(_entry(caller, asked, query))
     return reply
+
+
+def _entry(caller: Caller, asked: Search, query: Query) -> Entry:
+    """A search is a session of one transaction."""
+    urls = (example.url or "upload:" for example in asked.marked)
+    # In the form of a session's id, which the log writes as a pseudonym.
+    session = f"{xxhash.xxh3_64_intdigest(asked.search_id.encode()):020}" if asked.search_id else ""
+    who = caller.viewer.name, session, printable(asked.search_id)
+    details = details_of(query, asked.options, asked.options.algorithm)
+    return Entry(time.time(), "query-step", *who, details, list(map(mark_of, query.examples, urls)))

@@ -44,7 +44,8 @@ class Asked(NamedTuple):
 
 
 def local_service(store: Store) -> SearchService:
-    return SearchService(Coordinator(store, Cluster.of({"worker": LocalLink(Worker(store).handlers)})))
+    cluster = Cluster.of({"worker": LocalLink(Worker(store).handlers)})
+    return SearchService(Coordinator(store, cluster), store=lambda: store)
 
 
 def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, as_json: bool) -> None:

@@ -21,15 +21,24 @@ class Follower:
         self._upcoming: dict[str, Generation] = {}
         self.faults: dict[str, str] = {}
         """By collection, or under no name for the store. Empty where all is well."""
-        self._stopping = threading.Event()
+        self._stopping, self._is_behind = threading.Event(), False
         self.why_not_ready = "the store has not been read yet"
         threading.Thread(target=self._keep_following, name="follower", daemon=True).start()
 
     def close(self) -> None:
         self._stopping.set()
 
+    def expect(self, name: str, generation: int) -> None:
+        """A writer waits to see this commit searched."""
+        # A generation that is on its way to the workers must get there first.
+        if name not in self._upcoming:
+            current = self._generations.in_hand(name)
+            is_known = current and current.manifest.generation >= generation
+            self._is_behind |= not (is_known and name in self._generations.names())
+
     def _keep_following(self) -> None:
         while not self._stopping.is_set():
+            self._is_behind = False
             try:
                 names = self._generations.list_store()
                 self._upcoming = {name: g for name, g in self._upcoming.items() if name in names}
@@ -50,6 +59,8 @@ class Follower:
                     if self._cluster.is_ready_for(name, generation.manifest) or not self._cluster.peers.up():
                         self._generations.adopt(self._upcoming.pop(name), self._generations.in_hand(name))
                 self._stopping.wait(_GLANCE_SECONDS)
+                if self._is_behind:
+                    break
 
     def _look_at(self, name: str) -> None:
         current = self._generations.in_hand(name)

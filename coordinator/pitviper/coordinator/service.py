@@ -6,6 +6,7 @@ from functools import partial
 from pitviper.coordinator.browsing.steps import browse
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.cursors import unseal
+from pitviper.coordinator.descriptions import describe_images
 from pitviper.coordinator.examples import absence_of
 from pitviper.coordinator.fanout import Fanout
 from pitviper.coordinator.following import Follower
@@ -35,6 +36,8 @@ class Coordinator:
             "Browse": self.browse,
             "ListCollections": self.list_collections,
             "GetThumbnail": self.get_thumbnail,
+            "DescribeImages": self.describe_images,
+            "CatchUp": self.catch_up,
             "GetStatus": self.get_status,
             "Greet": self.greet,
         }
@@ -88,6 +91,18 @@ class Coordinator:
 
     def get_thumbnail(self, request: wire.ImageName) -> wire.Thumbnail:
         return self._generations.read(partial(_thumbnail, request), {})
+
+    def describe_images(self, request: wire.ImageNames) -> wire.Descriptions:
+        return self._generations.read(partial(describe_images, request), {})
+
+    def catch_up(self, commit: wire.Commit) -> wire.Commit:
+        name, generations = commit.collection, self._generations
+        if self._follower:
+            self._follower.expect(name, commit.generation)
+        else:
+            generations.forget([name])
+        searched = generations.current(name).manifest.generation if name in generations.names() else 0
+        return wire.Commit(collection=name, generation=searched)
 
     def _describe(self, name: str) -> wire.Collection:
         manifest = self._generations.current(name).manifest

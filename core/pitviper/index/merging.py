@@ -36,9 +36,11 @@ def choose_merge(sizes: Sequence[Size], most_rows: int, *, more_to_come: bool) -
         return small
     if more_to_come and len(small) <= _MOST_SMALL_SEGMENTS:
         return []
+    # With a commit for each upload, even cheap rewrites would fill the disk within the grace period.
+    cheap = 0 if more_to_come else _CHEAP_ROWS
     for rank in reversed(range(len(small))):
         rows, live = sizes[small[rank]]
-        if live < (1 - _MOST_DELETED) * rows or (rank and live <= max(_CHEAP_ROWS, _STEP * totals[rank])):
+        if live < (1 - _MOST_DELETED) * rows or (rank and live <= max(cheap, _STEP * totals[rank])):
             return small[: rank + 1]
     return []
 

@@ -38,6 +38,15 @@ class Coordinators:
     def get_thumbnail(self, request: wire.ImageName) -> wire.Thumbnail:
         return cast(wire.Thumbnail, self._call("GetThumbnail", request))
 
+    def describe_images(self, request: wire.ImageNames) -> wire.Descriptions:
+        return cast(wire.Descriptions, self._call("DescribeImages", request))
+
+    def catch_up(self, commit: wire.Commit) -> wire.Commit:
+        """That of the one which is furthest behind, since the next search may go to any."""
+        outcomes = (_outcome_of(peer, "CatchUp", commit) for peer in self.peers.up())
+        searched = [outcome.generation for outcome in outcomes if isinstance(outcome, wire.Commit)]
+        return wire.Commit(collection=commit.collection, generation=min(searched, default=0))
+
     def get_status(self, request: wire.StatusRequest) -> wire.ClusterStatus:
         return cast(wire.ClusterStatus, self._call("GetStatus", request))
 

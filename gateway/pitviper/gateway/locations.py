@@ -67,7 +67,7 @@ def indexed_at(
     if url.startswith("http") and (ticket := _TICKET.search(url)):
         return image_at(url[ticket.start() :])
     if stated := file_at(url):
-        for collection in collections:
+        for collection in filter(folder_of, collections):
             path, folder = os.path.normpath(stated), os.path.join(folder_of(collection), b"")
             # The collection knows its folder by the real path, and the client may know it through a link.
             if not path.startswith(folder) and b"\0" not in path:

@@ -1,9 +1,11 @@
 """The one search service. It reaches the index only through the calls of `coordinator.proto`."""
 
 import io
+import logging
 import os
+from collections.abc import Callable, Iterable, Sequence
 
-from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
+from pitviper.errors import InvalidRequest, NotFound, PitviperError, UnreadablePicture
 from pitviper.features.cropping import WHOLE, checked_region
 from pitviper.features.groups import Box, FeatureGroup
 from pitviper.gateway.accounts.guard import Guard
@@ -15,6 +17,7 @@ from pitviper.gateway.decoders import Caption, Extract, caption_here, extract_he
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Answer, Indexed, Query, Upload, is_neutral
 from pitviper.gateway.requests import check_limit, features_needed, request_for, searchable_groups
+from pitviper.index.store import Store, StoredFile
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.telemetry.calls import answering
@@ -22,6 +25,7 @@ from pitviper.telemetry.metrics import Stage
 
 MAX_EXAMPLES = 1000
 MAX_UPLOADED_PIXELS = 2_000_000_000
+_log = logging.getLogger(__name__)
 
 
 class SearchService:
@@ -32,14 +36,20 @@ class SearchService:
         extract: Extract = extract_here,
         caption: Caption = caption_here,
         viewer: Viewer = OPERATOR,
+        *,
+        store: Callable[[], Store] | None = None,
     ) -> None:
+        """`store` opens the store, from which it reads only the files of uploads."""
+        self._store = store
         self._guard = None if viewer.is_admin else Guard(coordinator, viewer)
         self._coordinator: CoordinatorCalls = self._guard or coordinator
         self._default = default_collection if viewer.may_see(default_collection or "") else None
         self._extract, self._caption, self.viewer = extract, caption, viewer
 
     def seen_by(self, viewer: Viewer) -> "SearchService":
-        return SearchService(self._coordinator, self._default, self._extract, self._caption, viewer)
+        return SearchService(
+            self._coordinator, self._default, self._extract, self._caption, viewer, store=self._store
+        )
 
     def conceals(self, file: bytes) -> bool:
         """Whether it lies in the folder of a collection that the viewer may not see."""
@@ -73,7 +83,31 @@ class SearchService:
 
     def original(self, image: Indexed) -> bytes | None:
         """The path of its file, if this process may read that. Only what is in a catalog has one."""
-        self.thumbnail(image)
+        return self.original_of(image, self.description(image))
+
+    def description(self, image: Indexed) -> wire.Description:
+        (described,) = self.descriptions([image])
+        if not described.is_indexed:
+            raise NotFound(f"{os.fsdecode(image.path[:500])!r} is not in collection {image.collection!r}")
+        return described
+
+    def descriptions(self, images: Iterable[Indexed]) -> Sequence[wire.Description]:
+        names = [wire.ImageName(collection=printable(image.collection), path=image.path) for image in images]
+        return self._coordinator.describe_images(wire.ImageNames(images=names)).images
+
+    def is_searching(self, collection: str, generation: int) -> bool:
+        """Whether every search now sees this commit. Asking hurries that on."""
+        commit = wire.Commit(collection=collection, generation=generation)
+        return self._coordinator.catch_up(commit).generation >= generation
+
+    def original_of(self, image: Indexed, described: wire.Description) -> bytes | None:
+        if described.upload:
+            file = StoredFile(described.upload, described.size, described.checksum)
+            try:
+                return os.fsencode(self._store().local_path(image.collection, file)) if self._store else None
+            except PitviperError as error:
+                _log.warning("the original of an upload cannot be read: %s", error)
+                return None
         collection = self.collection(image.collection)
         path = os.path.join(collection.folder, image.path)
         # A link put in the file's place since it was indexed could lead anywhere.

@@ -14,7 +14,8 @@ from pitviper.index.address import StoreAddress
 if TYPE_CHECKING:
     from pitviper.cli.accounts import Accounts
 
-_ROLE = click.Choice(["reader", "admin"], case_sensitive=False)
+_ROLE = click.Choice(["reader", "editor", "admin"], case_sensitive=False)
+_ROLES = "An editor may edit annotations in granted collections. An admin may do everything."
 _name = click.argument("name")
 _collections = click.argument("collections", metavar="COLLECTION...", nargs=-1, required=True)
 _stdin = option("--password-stdin", is_flag=True, help="Read the password from standard input.")
@@ -44,7 +45,7 @@ def users() -> None:
 
 @users.command()
 @_name
-@option("--role", type=_ROLE, default="reader", help="An admin reaches every collection, and the status.")
+@option("--role", type=_ROLE, default="reader", help=_ROLES)
 @option("--domain", metavar="TEXT", default="", show_default=False, help="The user's field of work.")
 @option("--collection", "collections", metavar="NAME", multiple=True, help="Grant this one. Repeatable.")
 @_stdin
@@ -65,7 +66,7 @@ def list_users(accounts: "Accounts", /, as_json: bool) -> None:
 
 @users.command("set")
 @_name
-@option("--role", type=_ROLE, help="An admin reaches every collection, and the status.")
+@option("--role", type=_ROLE, help=_ROLES)
 @option("--domain", metavar="TEXT", help="The user's field of work.")
 @_on_accounts()
 def change(accounts: "Accounts", /, name: str, role: str | None, domain: str | None) -> None:

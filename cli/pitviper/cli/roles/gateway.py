@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from pitviper.cli.roles.process import Process, ProcessOptions, process_for
@@ -23,6 +24,7 @@ from pitviper.gateway.pictures import Outside
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
+from pitviper.index.store import Store
 from pitviper.proto.discovery import Discovery
 from pitviper.proto.listening import listen
 from pitviper.proto.ports import COORDINATOR_PORT
@@ -49,6 +51,8 @@ class Gateway:
 
     def __init__(self, process: Process, options: GatewayOptions, store: StoreAddress) -> None:
         self._stack = stack = process.stack
+        # Only when it is needed: a gateway that has no access to the store can still search.
+        self._store = cache(partial(Store, store))
         self._tls = process.security.server_context()
         self._outside = Outside(options.allow_url, options.allow_folder)
         database = stack.enter_context(closing(Database(database_url(store, options.database))))
@@ -75,7 +79,9 @@ class Gateway:
     def start(self, coordinator: CoordinatorCalls, default_collection: str | None) -> None:
         stack, limits = self._stack, Limits()
         decoders = stack.enter_context(closing(IsolatedDecoders()))
-        service = SearchService(coordinator, default_collection, decoders.extract, decoders.caption)
+        service = SearchService(
+            coordinator, default_collection, decoders.extract, decoders.caption, store=self._store
+        )
         backend = Backend(service, self._access, self._records, self._origins, self._outside)
         # Indexing may have taken hours.
         self._access.refresh()

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 
 from pitviper.errors import Denied, StoreError
 from pitviper.gateway.accounts.credentials import PLACEHOLDERS, hash_token, token_id, user_name_of
-from pitviper.gateway.accounts.directory import ADMIN, Credential, Directory, read_directory
+from pitviper.gateway.accounts.directory import ADMIN, EDITOR, Credential, Directory, read_directory
 from pitviper.gateway.accounts.passwords import Passwords
 from pitviper.gateway.accounts.signatures import Signatures
 from pitviper.gateway.accounts.viewer import OPERATOR, PUBLIC, Viewer
@@ -95,4 +95,6 @@ class Access:
 def _viewer(directory: Directory, credential: Credential) -> Viewer:
     user = directory.users[credential.user_name]
     is_admin = user.role == ADMIN
-    return Viewer(user.name, credential.id, is_admin, is_admin, user.grants, directory.published)
+    return Viewer(
+        user.name, credential.id, is_admin, is_admin, user.grants, directory.published, user.role == EDITOR
+    )

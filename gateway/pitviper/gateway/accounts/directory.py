@@ -9,7 +9,7 @@ from sqlalchemy import select
 from pitviper.gateway.database import schema
 from pitviper.gateway.database.connection import Database
 
-READER, ADMIN = ROLES = ("reader", "admin")
+READER, EDITOR, ADMIN = ROLES = ("reader", "editor", "admin")
 
 
 class User(NamedTuple):

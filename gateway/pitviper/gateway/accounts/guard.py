@@ -47,12 +47,19 @@ class Guard:
     def get_thumbnail(self, request: wire.ImageName) -> wire.Thumbnail:
         return self._call(self._coordinator.get_thumbnail, request, [request.collection])
 
+    def describe_images(self, request: wire.ImageNames) -> wire.Descriptions:
+        collections = dict.fromkeys(image.collection for image in request.images)
+        return self._call(self._coordinator.describe_images, request, collections)
+
+    def catch_up(self, commit: wire.Commit) -> wire.Commit:
+        return self._call(self._coordinator.catch_up, commit, [commit.collection])
+
     def get_status(self, request: wire.StatusRequest) -> wire.ClusterStatus:
         raise Denied("the status is for admins: give an admin's token")
 
     def hidden_folders(self) -> list[bytes]:
         listed = self._call(self._coordinator.list_collections, wire.ListCollectionsRequest(), ()).collections
-        return [c.folder for c in listed if not self._viewer.may_see(c.name)]
+        return [c.folder for c in listed if c.folder and not self._viewer.may_see(c.name)]
 
     def _call(
         self, call: Callable[[_Request], _Response], request: _Request, collections: Collection[str]

@@ -11,6 +11,11 @@ class Viewer(NamedTuple):
     sees_all: bool = False
     grants: frozenset[str] = frozenset()
     published: frozenset[str] = frozenset()
+    is_editor: bool = False
+
+    def may_edit(self, collection: str) -> bool:
+        """Its annotations. That a collection is published lets nobody change it."""
+        return self.is_admin or (self.is_editor and collection in self.grants)
 
     def may_see(self, collection: str) -> bool:
         return self.sees_all or collection in self.published or collection in self.grants

@@ -33,7 +33,7 @@ def original(request: Request) -> Response:
     with caller.turn(caller.backend.picture_turns) as service, Stage("picture"):
         if not (path := service.original(image)):
             return _thumbnail_response(request, service.thumbnail(image))
-    return FileResponse(os.fsdecode(path), headers=_headers_for(request), media_type=media_type(path))
+    return FileResponse(os.fsdecode(path), headers=_headers_for(request), media_type=media_type(image.path))
 
 
 def _requested(request: Request) -> tuple[Caller, Indexed]:

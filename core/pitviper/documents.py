@@ -79,13 +79,21 @@ class Result(Image):
     explanation: NotRequired[list[GroupShare]]
 
 
+class Column(TypedDict):
+    """One engine's list, which is the next `size` of the results."""
+
+    collections: list[str]
+    size: int
+
+
 class Answer(TypedDict):
-    """Best first. `cursor` leads to the next page, if there is one."""
+    """Best first, or so within each of the `columns`. `cursor` leads to the next page, if there is one."""
 
     results: list[Result]
     notices: list[str]
     cursor: str | None
     scene: Scene | None
+    columns: NotRequired[list[Column]]
 
 
 class Display(TypedDict):

@@ -15,6 +15,7 @@ EXTRA_ATTEMPTS = Counter("pitviper_extra_attempts", "Calls repeated on another p
 REFUSALS = Counter("pitviper_refusals", "Requests that this gateway has turned away.", ["reason"])
 WAITING = Gauge("pitviper_waiting", "Requests that wait for a turn at this gateway.")
 PEERS = Gauge("pitviper_peers", "Workers or coordinators that this role knows.", ["role", "state"])
+ENGINES = Gauge("pitviper_engine_up", "Whether another engine gave its last listing.", ["engine"])
 HELD_SHARDS = Gauge("pitviper_held_shards", "Shards that this worker has ready.")
 
 

@@ -9,7 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
 from functools import partial
 from queue import Empty, LifoQueue
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
@@ -20,6 +20,9 @@ from pitviper.features.cropping import WHOLE
 from pitviper.features.groups import Box, TextGroup, groups_of, learned_groups_of
 from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
 from pitviper.indexing.options import DEFAULT_FEATURES
+
+if TYPE_CHECKING:
+    from pitviper.features.picture import Picture
 
 SECONDS_PER_PICTURE = 60
 _WAIT_SECONDS = 30
@@ -43,15 +46,19 @@ Caption = Callable[[str, str], bytes]
 _Result = TypeVar("_Result")
 
 
-def extract_here(file: Source, features: Sequence[str], region: Box = WHOLE) -> Extracted:
+def decode_source(file: Source, region: Box) -> "Picture":
     # Imported here, so that a search by indexed images does not load the decoders.
     from pitviper.features.picture import decode
 
     try:
         with open(file, "rb") if isinstance(file, bytes) else nullcontext(file) as opened:
-            picture = decode(opened, region)
+            return decode(opened, region)
     except OSError as error:
         raise UnreadablePicture(str(error.strerror)) from error
+
+
+def extract_here(file: Source, features: Sequence[str], region: Box = WHOLE) -> Extracted:
+    picture = decode_source(file, region)
     texts = searchable_text({"embedded": picture.annotations})
     rows = {
         group.name: (

@@ -68,4 +68,9 @@ DEFINITIONS = {
     ),
     "explain": Definition("Explain", "Give each group's share of a score, and what matched.", False),
     "annotations": Definition("Annotations", "Give each result's annotations.", False),
+    "side_by_side": Definition(
+        "Engines side by side",
+        "Give each engine's results as a list of its own, and do not fuse them.",
+        False,
+    ),
 }

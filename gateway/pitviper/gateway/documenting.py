@@ -11,6 +11,7 @@ from pitviper import documents
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import Box
 from pitviper.gateway.locations import MAX_URL_LENGTH, UrlsOf
+from pitviper.gateway.meta.paths import shown_path
 from pitviper.gateway.queries import Answer, GroupShare, Indexed, Result, Scene
 
 UrlsIn = Callable[[str], UrlsOf]
@@ -31,7 +32,7 @@ def image_of(image_id: str) -> Indexed:
 
 def image_document(image: Indexed, urls_in: UrlsIn) -> documents.Image:
     url, thumbnail = urls_in(image.collection)(image.path)
-    shown = image.path.decode(errors="replace")
+    shown = shown_path(image.path).decode(errors="replace")
     return {
         "id": id_of(image),
         "collection": image.collection,
@@ -42,12 +43,15 @@ def image_document(image: Indexed, urls_in: UrlsIn) -> documents.Image:
 
 
 def answer_document(answer: Answer, urls_in: UrlsIn) -> documents.Answer:
-    return {
+    document: documents.Answer = {
         "results": result_documents(answer.results, urls_in),
         "notices": list(answer.notices),
         "cursor": answer.cursor,
         "scene": _scene(answer.scene) if answer.scene else None,
     }
+    if answer.columns:
+        document["columns"] = [{"collections": list(names), "size": size} for names, size in answer.columns]
+    return document
 
 
 def result_documents(results: Iterable[Result], urls_in: UrlsIn) -> list[documents.Result]:
@@ -63,7 +67,7 @@ def result_documents(results: Iterable[Result], urls_in: UrlsIn) -> list[documen
         document: documents.Result = {
             "id": start + quote_from_bytes(path),
             "collection": collection,
-            "path": path.decode(errors="replace"),
+            "path": shown_path(path).decode(errors="replace"),
             "url": url,
             "thumbnail": thumbnail,
             "score": round(result.score, _PLACES),

@@ -122,6 +122,7 @@ class SearchOptions(Method, frozen=True):
     """In seconds. 0 is no limit."""
     explain: bool = _defined("explain")
     annotations: bool = _defined("annotations")
+    side_by_side: bool = _defined("side_by_side")
 
 
 def _extent_of(parts: tuple[Method, ...]) -> tuple[int, int]:

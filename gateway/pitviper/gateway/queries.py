@@ -25,6 +25,11 @@ class Upload(NamedTuple):
     """If that image exists, its words count, as they may come from outside the file."""
 
 
+class Encoded(NamedTuple):
+    content: bytes
+    media_type: str
+
+
 class Example(NamedTuple):
     picture: Indexed | Upload
     relevance: float = 1.0
@@ -105,6 +110,13 @@ class Result(NamedTuple):
     """The shares add up to the score."""
 
 
+class Column(NamedTuple):
+    """One engine's list, among those that stand side by side."""
+
+    collections: Sequence[str]
+    size: int
+
+
 class Answer(NamedTuple):
     results: list[Result]
     """Best first."""
@@ -114,6 +126,8 @@ class Answer(NamedTuple):
     generations: Mapping[str, int]
     scene: Scene | None = None
     """With explanations, if objects were matched."""
+    columns: Sequence[Column] = ()
+    """If there are any, the results are theirs end to end, and are best first only within each."""
 
 
 def object_numbers(listed: str, spelling: str) -> list[int]:

@@ -31,7 +31,7 @@ Describe = Callable[[str], wire.Collection]
 def request_for(
     query: Query, options: SearchOptions, describe: Describe, caption: Caption = caption_here
 ) -> wire.SearchRequest:
-    check_limit(len(query.text) + sum(map(len, query.keywords)), MAX_TEXT, "characters of words")
+    check_words(query)
     check_limit(len(query.collections), MAX_COLLECTIONS, "collections")
     check_limit(len(query.folders), MAX_FOLDERS, "folders")
     check_limit(len(query.only), MAX_LISTED, "listed images")
@@ -98,6 +98,10 @@ def searchable_groups(collections: Iterable[wire.Collection]) -> list[FeatureGro
 def check_limit(count: int, limit: int, things: str) -> None:
     if count > limit:
         raise InvalidRequest(f"{count:,} {things} are past the limit of {limit:,}")
+
+
+def check_words(query: Query) -> None:
+    check_limit(len(query.text) + sum(map(len, query.keywords)), MAX_TEXT, "characters of words")
 
 
 def _groups_for(leaf: Method, query: Query, described: Iterable[wire.Collection]) -> dict[str, float]:

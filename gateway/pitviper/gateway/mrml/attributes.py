@@ -23,6 +23,7 @@ RESULT_OPTIONS = {
     "exact": ("pv-exact",),
     "explain": ("pv-explain",),
     "annotations": ("pv-annotations",),
+    "side_by_side": ("pv-side-by-side",),
 }
 """For the outermost algorithm, or for one step."""
 SWITCHES = {name for name, field in SearchOptions.model_fields.items() if field.annotation is bool}

@@ -5,6 +5,7 @@ reply line by line for strings, and so cannot mistake that text for markup.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 
 from lxml import etree
 
@@ -48,8 +49,23 @@ def query_result(answer: Answer, urls_in: Callable[[str], UrlsOf]) -> bytes:
     urls_of = {name: urls_in(name) for name in {result.collection for result in answer.results}}
     # A template is faster than a tree. Numbers, cursors and percent-encoded URLs hold nothing to escape.
     cursor = f' pv-cursor="{answer.cursor}"' if answer.cursor else ""
-    lines = [f"<query-result{cursor}><query-result-element-list>"]
-    for result in answer.results:
+    if answer.columns:
+        lines, results = [f"<query-result{cursor}>"], iter(answer.results)
+        for collections, size in answer.columns:
+            lines.append(f'<query-result pv-collections="{_escaped("/".join(collections))}">')
+            lines += [*_listed(islice(results, size), urls_of), "</query-result>"]
+    else:
+        lines = _listed(answer.results, urls_of)
+        lines[0] = f"<query-result{cursor}>{lines[0]}"
+    lines += _scene(answer.scene) if answer.scene else ()
+    # Never as `error`, which some clients take for the failure of the whole message.
+    lines += [f'<pv-notice message="{_escaped(notice)}"/>' for notice in answer.notices]
+    return "\n".join([*lines, "</query-result>\n"]).encode()
+
+
+def _listed(results: Iterable[Result], urls_of: Mapping[str, UrlsOf]) -> list[str]:
+    lines = ["<query-result-element-list>"]
+    for result in results:
         image, thumbnail = urls_of[result.collection](result.path)
         if result.thumbnail_location:
             thumbnail = _escaped(result.thumbnail_location)
@@ -63,10 +79,7 @@ def query_result(answer: Answer, urls_in: Callable[[str], UrlsOf]) -> bytes:
             f'image-location="{image}" thumbnail-location="{thumbnail}"{end}'
         )
     lines.append("</query-result-element-list>")
-    lines += _scene(answer.scene) if answer.scene else ()
-    # Never as `error`, which some clients take for the failure of the whole message.
-    lines += [f'<pv-notice message="{_escaped(notice)}"/>' for notice in answer.notices]
-    return "\n".join([*lines, "</query-result>\n"]).encode()
+    return lines
 
 
 def _details(result: Result) -> Iterator[str]:

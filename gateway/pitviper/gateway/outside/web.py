@@ -22,12 +22,12 @@ _HEADERS = {"User-Agent": "Pitviper", "Accept": "image/*", "Accept-Encoding": "i
 
 
 class AllowedUrls:
-    def __init__(self, prefixes: Iterable[str]) -> None:
+    def __init__(self, prefixes: Iterable[str], spelling: str = "--allow-url") -> None:
         self._prefixes = []
         for prefix in prefixes:
             if not (parts := _parts(prefix)) or "?" in prefix or "#" in prefix or "*" in prefix:
                 raise InvalidRequest(
-                    "--allow-url must be like https://HOST or https://HOST/FOLDER, with no user name, "
+                    f"{spelling} must be like https://HOST or https://HOST/FOLDER, with no user name, "
                     "query or wildcard"
                 )
             self._prefixes.append(parts)

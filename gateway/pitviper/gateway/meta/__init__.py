@@ -1,0 +1,1 @@
+"""Meta search: the collections of other MRML servers, searched beside this one's."""

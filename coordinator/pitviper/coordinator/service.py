@@ -3,7 +3,7 @@
 import logging
 from functools import partial
 
-from pitviper.coordinator.browsing.steps import browse
+from pitviper.coordinator.browsing.browser import Browser
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.cursors import unseal
 from pitviper.coordinator.descriptions import describe_images
@@ -30,6 +30,7 @@ class Coordinator:
         self._cluster, self._name, self._fanout = cluster, name, Fanout(cluster)
         self._generations = Generations(store, cluster)
         self._read_rows = read_mapped if is_beside_workers else RowsFromWorkers(self._fanout)
+        self._browser = Browser(self._fanout, self._read_rows)
         self._follower: Follower | None = None
         self.handlers: Handlers = {
             "Search": self.search,
@@ -76,7 +77,7 @@ class Coordinator:
         )
 
     def browse(self, request: wire.BrowseRequest) -> wire.BrowseResponse:
-        return self._generations.read(partial(browse, request), {})
+        return self._generations.read(partial(self._browser.browse, request), {})
 
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
         if request.HasField("name"):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pitviper.coordinator.browsing.warmup import compile_browsing
 from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.schemes import DEFAULT_SCHEME, scheme_named
 from pitviper.coordinator.weighers.blocks import BlockWeigher
@@ -18,5 +19,6 @@ def compile_kernels(layout: Layout) -> None:
     weigher.weigh([b"\0"], np.ones(1), scheme_named(DEFAULT_SCHEME), Pruning(100, 0))
     weigher.likenesses([b"\0"])
     ObjectWeigher().weigh([b"\1" * ROW_BYTES] * 2, [1, 1], "", ())
+    compile_browsing()
     if layout.shard_by == "features":
         compile_selection()

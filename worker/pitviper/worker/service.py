@@ -14,6 +14,7 @@ from pitviper.proto.links import Handlers
 from pitviper.proto.transport import contract_of
 from pitviper.proto.v1 import worker_pb2 as wire
 from pitviper.telemetry.metrics import Stage
+from pitviper.worker.browsing.surveys import Surveyor
 from pitviper.worker.holding import Holding
 from pitviper.worker.scorers import require
 from pitviper.worker.scoring import score
@@ -25,11 +26,21 @@ class Worker:
         self._contract = contract_of(wire.DESCRIPTOR.services_by_name["Worker"])
         # More queries at once would only push each other's scores out of the processor's cache.
         self._cores = threading.Semaphore(max(2, CORES))
-        self.handlers: Handlers = {"Score": self.score, "ReadRows": self.read_rows, "Hold": self.hold}
+        self._surveyor = Surveyor(store)
+        self.handlers: Handlers = {
+            "Survey": self.survey,
+            "Score": self.score,
+            "ReadRows": self.read_rows,
+            "Hold": self.hold,
+        }
 
     def score(self, request: wire.ScoreRequest) -> wire.ScoreResponse:
         with self._cores, Stage("score"):
             return score(self._store, request)
+
+    def survey(self, request: wire.SurveyRequest) -> wire.SurveyResponse:
+        with self._cores, Stage("survey"):
+            return self._surveyor.survey(request)
 
     def read_rows(self, request: wire.ReadRowsRequest) -> wire.ReadRowsResponse:
         response = wire.ReadRowsResponse()

@@ -12,6 +12,7 @@ from pitviper.proto.security import joined
 from pitviper.proto.server import RoleServer
 from pitviper.proto.v1 import worker_pb2
 from pitviper.telemetry.logs import fields
+from pitviper.worker.browsing.warmup import compile_browsing
 from pitviper.worker.service import Worker
 from pitviper.worker.warmup import compile_kernels
 
@@ -27,6 +28,7 @@ def run_worker(
         server = process.stack.enter_context(closing(RoleServer(process.host, port, process.security)))
         name = worker_name or f"{socket.gethostname()}:{server.port}"
         compile_kernels()
+        compile_browsing()
         server.start(worker_pb2.DESCRIPTOR.services_by_name["Worker"], Worker(Store(store), name).handlers)
 
         def announce() -> None:

@@ -563,6 +563,193 @@ class ReadRowsResponse(_message.Message):
 Global___ReadRowsResponse: _TypeAlias = ReadRowsResponse  # noqa: Y015
 
 @_typing.final
+class SurveyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    UNITS_FIELD_NUMBER: _builtins.int
+    ASPECTS_FIELD_NUMBER: _builtins.int
+    TASTES_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    DRAWS_FIELD_NUMBER: _builtins.int
+    SALT_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    after: _builtins.bytes
+    draws: _builtins.int
+    """How many images to draw, and what fixes each one's luck along with its id."""
+    salt: _builtins.int
+    @_builtins.property
+    def units(self) -> _containers.RepeatedCompositeFieldContainer[Global___Unit]:
+        """Whole segments. Each row that is not excluded starts with a chance of 1 under each taste."""
+
+    @_builtins.property
+    def aspects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Aspect]: ...
+    @_builtins.property
+    def tastes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Taste]: ...
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evidence]:
+        """The end of the history, and the digest of the step before these. Empty if they are all of it."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        units: _abc.Iterable[Global___Unit] | None = ...,
+        aspects: _abc.Iterable[Global___Aspect] | None = ...,
+        tastes: _abc.Iterable[Global___Taste] | None = ...,
+        steps: _abc.Iterable[Global___Evidence] | None = ...,
+        after: _builtins.bytes = ...,
+        draws: _builtins.int = ...,
+        salt: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "aspects", b"aspects", "collection", b"collection", "draws", b"draws", "salt", b"salt", "steps", b"steps", "tastes", b"tastes", "units", b"units"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SurveyRequest: _TypeAlias = SurveyRequest  # noqa: Y015
+
+@_typing.final
+class Aspect(_message.Message):
+    """A part of a portrait, as `pitviper.features.portraits` names it. A portrait is these end to end."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    size: _builtins.int
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        groups: _abc.Iterable[_builtins.str] | None = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "name", b"name", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Aspect: _TypeAlias = Aspect  # noqa: Y015
+
+@_typing.final
+class Taste(_message.Message):
+    """One way to judge likeness, as `pitviper.features.tastes` uses it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    IS_KEEN_FIELD_NUMBER: _builtins.int
+    NOTHING_FIELD_NUMBER: _builtins.int
+    is_keen: _builtins.bool
+    nothing: _builtins.float
+    """The affinity of picking nothing."""
+    @_builtins.property
+    def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each aspect."""
+
+    def __init__(
+        self,
+        *,
+        weights: _abc.Iterable[_builtins.float] | None = ...,
+        is_keen: _builtins.bool = ...,
+        nothing: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_keen", b"is_keen", "nothing", b"nothing", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Taste: _TypeAlias = Taste  # noqa: Y015
+
+@_typing.final
+class Evidence(_message.Message):
+    """One step. A chance becomes (kept * itself + its taste's renewed) * the odds of the picks."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: _builtins.int
+    PORTRAITS_FIELD_NUMBER: _builtins.int
+    PICKED_FIELD_NUMBER: _builtins.int
+    PLACES_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    RENEWED_FIELD_NUMBER: _builtins.int
+    digest: _builtins.bytes
+    """Of the aspects, the tastes and the history up to here."""
+    portraits: _builtins.bytes
+    """Of the shown images. So many were picked, and those come first. With none, the odds are 1."""
+    picked: _builtins.int
+    places: _builtins.bytes
+    """uint32: the shown images, as segment << 16 | row. Their chances become 0."""
+    kept: _builtins.float
+    @_builtins.property
+    def renewed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        digest: _builtins.bytes = ...,
+        portraits: _builtins.bytes = ...,
+        picked: _builtins.int = ...,
+        places: _builtins.bytes = ...,
+        kept: _builtins.float = ...,
+        renewed: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "kept", b"kept", "picked", b"picked", "places", b"places", "portraits", b"portraits", "renewed", b"renewed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
+
+@_typing.final
+class SurveyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NEEDS_ALL_STEPS_FIELD_NUMBER: _builtins.int
+    MASSES_FIELD_NUMBER: _builtins.int
+    PRIORITIES_FIELD_NUMBER: _builtins.int
+    PLACES_FIELD_NUMBER: _builtins.int
+    CHANCES_FIELD_NUMBER: _builtins.int
+    PORTRAITS_FIELD_NUMBER: _builtins.int
+    needs_all_steps: _builtins.bool
+    """The worker has kept nothing to go on from, and says no more."""
+    masses: _builtins.bytes
+    """int64 [unit, taste]: the sums of the chances, in units of 2^-24."""
+    priorities: _builtins.bytes
+    """For each drawn image: an int64, of which the highest are drawn, whose upper half is a float32;
+    its place, as in Evidence; its float32 chance under each taste; and its portrait.
+    """
+    places: _builtins.bytes
+    chances: _builtins.bytes
+    portraits: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        needs_all_steps: _builtins.bool = ...,
+        masses: _builtins.bytes = ...,
+        priorities: _builtins.bytes = ...,
+        places: _builtins.bytes = ...,
+        chances: _builtins.bytes = ...,
+        portraits: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chances", b"chances", "masses", b"masses", "needs_all_steps", b"needs_all_steps", "places", b"places", "portraits", b"portraits", "priorities", b"priorities"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SurveyResponse: _TypeAlias = SurveyResponse  # noqa: Y015
+
+@_typing.final
 class HoldRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

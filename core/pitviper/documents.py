@@ -164,3 +164,91 @@ class Me(TypedDict):
     name: str | None
     is_admin: bool
     has_accounts: bool
+
+
+class Change(TypedDict):
+    """It is durable. Unless `is_searchable`, the cluster is slow or down, and searches will see it later."""
+
+    is_searchable: bool
+
+
+class Uploaded(Image, Change):
+    """Unless `is_new`, the collection had this very picture under this name already."""
+
+    is_new: bool
+
+
+class Annotations(TypedDict):
+    """`annotations` is `original` with the `edited` fields in place of their namesakes.
+
+    An edited field with no values hides its namesake. Only those who may edit are told of edits.
+    """
+
+    annotations: dict[str, list[str]]
+    edited: dict[str, list[str]]
+    original: dict[str, list[str]]
+    may_edit: bool
+    is_upload: bool
+
+
+class Edited(Annotations, Change):
+    pass
+
+
+class FailedFile(TypedDict):
+    path: str
+    reason: str
+
+
+class Run(TypedDict):
+    """Of `index`, or of a watcher. Times are seconds since 1970. `total` counts new and changed files.
+
+    `error` says why a whole run failed. `failed` has the first 1,000 of the `failures`. `skipped` counts the
+    files that are not pictures, by kind.
+    """
+
+    collection: str
+    state: Literal["scanning", "indexing", "finished", "failed", "interrupted"]
+    machine: str
+    started: float
+    updated: float
+    done: int
+    total: int
+    error: str
+    failures: int
+    failed: list[FailedFile]
+    skipped: dict[str, int]
+
+
+class Indexing(TypedDict):
+    runs: list[Run]
+
+
+class Copy(Image):
+    """`identical_to` is the id of the first file of its group with the same bytes, if that is another."""
+
+    bytes: int
+    identical_to: str | None
+
+
+class Copies(TypedDict):
+    """`images` has the first 200 of the `size`, best first."""
+
+    size: int
+    images: list[Copy]
+
+
+class Duplicates(TypedDict):
+    """`done` and `total` count the thumbnails read. Until `state` is `done`, the rest is any earlier result.
+
+    Pages with the same `version` fit together. Groups whose spare copies take the most room come first.
+    """
+
+    state: Literal["waiting", "reading", "comparing", "done"]
+    done: int
+    total: int
+    version: str | None
+    images: int
+    group_count: int
+    spare_bytes: int
+    groups: list[Copies]

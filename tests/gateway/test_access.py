@@ -95,9 +95,9 @@ def test_the_status_is_for_admins_once_there_are_accounts_or_the_gateway_is_publ
     guarded, archive, database
 ):
     tokens = (None, "wrong", PASSWORD, guarded.tokens["ann"], guarded.tokens["root"])
-    assert [guarded.get("/status", token).status_code for token in tokens] == [401, 401, 401, 403, 200]
+    assert [guarded.get("/api/v1/status", token).status_code for token in tokens] == [401, 401, 401, 403, 200]
     with gateway(archive, database, access=Access(database, is_public=True), http=True) as public:
-        assert public.get("/status").status_code == 401
+        assert public.get("/api/v1/status").status_code == 401
         (location,) = locations(public.send(step(size=1)))
         assert location.startswith(f"{ORIGIN}/images/")
         assert public.get(location).status_code == 200

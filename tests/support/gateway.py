@@ -6,6 +6,7 @@ import httpx
 
 from pitviper.gateway.accounts.access import Access
 from pitviper.gateway.backend import Backend
+from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.http.server import serving_http
@@ -49,12 +50,14 @@ def gateway(
     http=False,
     **limits,
 ):
-    service = SearchService(coordinator or corpus.local_coordinator(store), default)
+    service = SearchService(coordinator or corpus.local_coordinator(store), default, store=lambda: store)
+    curator = Curator(service, lambda: store, lambda _, work: work())
     client, records = WebClient(), Records(database, log_days)
     client.backend = Backend(
-        service, access or Access(database), records, Origins(origins), Outside(urls, folders)
+        service, access or Access(database), records, Origins(origins), Outside(urls, folders), curator
     )
     with ExitStack() as stack:
+        stack.callback(curator.close)
         stack.enter_context(client.backend.access.kept())
         stack.enter_context(records.kept())
         if http:

@@ -9,6 +9,7 @@ from pathlib import Path
 from google.protobuf import json_format
 
 from pitviper.cli.terminal import counted, print_table
+from pitviper.documents import PREFIX
 from pitviper.errors import InvalidRequest, PitviperError, Unavailable
 from pitviper.gateway.status import status_as_json
 from pitviper.printable import printable
@@ -62,7 +63,7 @@ def _ask_coordinators(targets: Sequence[str], security: Security) -> wire.Cluste
 def _ask_gateway(server: str, token: str | None, authority: Path | None) -> wire.ClusterStatus:
     import httpx
 
-    url = f"{server if '://' in server else f'http://{server}'}".rstrip("/") + "/status"
+    url = f"{server if '://' in server else f'http://{server}'}".rstrip("/") + f"{PREFIX}/status"
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     try:
         trusted = ssl.create_default_context(cafile=authority)

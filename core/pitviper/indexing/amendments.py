@@ -14,7 +14,7 @@ from pitviper.annotations.fields import Fields
 from pitviper.errors import Conflict, InvalidRequest, NotFound, Outdated, PitviperError
 from pitviper.features.groups import PictureGroup, groups_of
 from pitviper.index.catalog import SourceFile
-from pitviper.index.manifest import FeatureSet, Origin
+from pitviper.index.manifest import FeatureSet, Manifest, Origin
 from pitviper.index.segment import Write, Written
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.index.store import Store, StoredFile
@@ -59,8 +59,8 @@ Result = Amended | PitviperError
 """An upload is Outdated if its file or its features must be made again."""
 
 
-def features_for_uploads(base: Snapshot | None) -> FeatureSet:
-    held = base.manifest.feature_set if base else None
+def features_for_uploads(manifest: Manifest | None) -> FeatureSet:
+    held = manifest.feature_set if manifest else None
     return installed(held.names if held else DEFAULT_FEATURES, held)
 
 
@@ -139,7 +139,7 @@ class _Plan:
 
     def _add(self, upload: Add) -> bool | None:
         store, collection = self._writer.store, self._writer.collection
-        feature_set = features_for_uploads(self._base)
+        feature_set = features_for_uploads(self._writer.last)
         needed = {group.name for group in groups_of(feature_set.names) if isinstance(group, PictureGroup)}
         swept = self._base.manifest.swept_generation if self._base else store.latest_generation(collection)
         if upload.generation < swept or not needed <= upload.found.rows.keys():

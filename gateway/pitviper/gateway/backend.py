@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pitviper.cores import CORES
 from pitviper.gateway.accounts.access import Access
 from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.locations import UrlsOf, urls_in
 from pitviper.gateway.memory import SharedMemory
 from pitviper.gateway.options import SearchOptions
@@ -26,6 +27,7 @@ class Backend:
     records: Records
     origins: Origins
     outside: Outside
+    curator: Curator
     quick_turns: Turns = field(default_factory=lambda: Turns(max(8, 2 * CORES)))
     slow_turns: Turns = field(default_factory=lambda: Turns(2 * CORES))
     # One page asks for many thumbnails at once, and each may wait for S3.

@@ -98,18 +98,18 @@ class IsolatedDecoders:
             if known := self._remembered.get(key):
                 return known
         sent = file if isinstance(file, bytes) else io.BytesIO(file.read())
-        extracted = self._run(features, partial(extract_here, sent, features, region))
+        extracted = self.run(features, partial(extract_here, sent, features, region))
         with self._lock:
             self._remembered[key] = extracted
         return extracted
 
     def caption(self, text: str, feature: str) -> bytes:
         try:
-            return self._run([feature], partial(caption_here, text, feature))
+            return self.run([feature], partial(caption_here, text, feature))
         except UnreadablePicture:
             raise Unavailable("the model that reads words crashed, ran out of memory or hung") from None
 
-    def _run(self, features: Sequence[str], work: Callable[[], _Result]) -> _Result:
+    def run(self, features: Sequence[str], work: Callable[[], _Result]) -> _Result:
         # Here, because a download may take longer than a child is given.
         for group in learned_groups_of(features):
             group.fetch()

@@ -13,6 +13,7 @@ from pitviper.gateway.accounts.access import Access
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.calls import CoordinatorCalls
 from pitviper.gateway.coordinators import Coordinators
+from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.decoders import IsolatedDecoders
@@ -82,7 +83,8 @@ class Gateway:
         service = SearchService(
             coordinator, default_collection, decoders.extract, decoders.caption, store=self._store
         )
-        backend = Backend(service, self._access, self._records, self._origins, self._outside)
+        curator = stack.enter_context(closing(Curator(service, self._store, decoders.run)))
+        backend = Backend(service, self._access, self._records, self._origins, self._outside, curator)
         # Indexing may have taken hours.
         self._access.refresh()
         stack.enter_context(self._access.kept())

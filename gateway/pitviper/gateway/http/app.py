@@ -2,17 +2,15 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.http import images
 from pitviper.gateway.http.api.routes import add_api
-from pitviper.gateway.http.callers import Calling
 from pitviper.gateway.http.gate import gate
-from pitviper.gateway.http.replies import Json, explain_errors
+from pitviper.gateway.http.replies import explain_errors
 from pitviper.gateway.limits import Limits
-from pitviper.gateway.status import status_as_json
 
 
 def create_app(backend: Backend, limits: Limits) -> ASGIApp:
@@ -24,10 +22,4 @@ def create_app(backend: Backend, limits: Limits) -> ASGIApp:
     explain_errors(app)
     add_api(app)
     app.include_router(images.router)
-
-    @app.get("/status", include_in_schema=False)
-    def status(caller: Calling) -> Response:
-        with caller.turn() as service:
-            return Json(status_as_json(service.status()))
-
     return gate(app, backend.origins, limits)

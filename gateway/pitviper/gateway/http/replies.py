@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from pitviper import documents
 from pitviper.errors import (
+    Conflict,
     Denied,
     InvalidRequest,
     NotFound,
@@ -23,7 +24,7 @@ from pitviper.errors import (
 from pitviper.gateway.accounts.guard import told_to
 from pitviper.printable import printable
 
-_STATUSES = {InvalidRequest: 400, NotFound: 404, Outdated: 409, Throttled: 429, Denied: 401}
+_STATUSES = {Conflict: 409, InvalidRequest: 400, NotFound: 404, Outdated: 409, Throttled: 429, Denied: 401}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 

@@ -6,7 +6,18 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from pitviper import documents
-from pitviper.gateway.http.api import account, browse, catalog, details, search
+from pitviper.gateway.http.api import (
+    account,
+    administration,
+    annotations,
+    browse,
+    catalog,
+    details,
+    duplicates,
+    exports,
+    search,
+    uploads,
+)
 from pitviper.gateway.http.api.asking import SCHEMAS, Search
 
 _ROUTERS = [
@@ -15,6 +26,11 @@ _ROUTERS = [
     catalog.router,
     details.router,
     account.router,
+    annotations.router,
+    uploads.router,
+    exports.router,
+    duplicates.router,
+    administration.router,
 ]
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": documents.Error, "description": "The request is refused."},

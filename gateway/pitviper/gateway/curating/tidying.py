@@ -1,0 +1,85 @@
+"""Merge the segments that a gateway's commits leave, and collect their garbage, as `index` would.
+
+It runs in a child process, so that no query waits for the interpreter's lock. What a crash leaves undone
+falls to the next writer.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from concurrent.futures.process import BrokenProcessPool
+
+from pitviper.errors import PitviperError
+from pitviper.features.isolation import ChildPool
+from pitviper.index import MAX_ROWS
+from pitviper.index.address import StoreAddress
+from pitviper.index.garbage import collect_garbage
+from pitviper.index.merging import merge_segments
+from pitviper.index.store import Store
+
+COMMITS_BETWEEN_MERGES = 16
+QUIET_SECONDS = 60.0
+_GLANCE_SECONDS = 0.25
+_log = logging.getLogger(__name__)
+
+
+class Tidier:
+    def __init__(self, store: Callable[[], Store], grace: float) -> None:
+        self._store, self._grace = store, grace
+        self._commits: dict[str, int] = {}
+        self._due: dict[str, list[float]] = {}
+        self._lock, self._stopping, self._child = threading.Lock(), threading.Event(), ChildPool(1)
+        self._thread: threading.Thread | None = None
+
+    def note_commit(self, collection: str) -> None:
+        with self._lock:
+            self._commits[collection] = self._commits.get(collection, 0) + 1
+            # Once to merge what is left, and again when the files that this replaces have had their grace.
+            quiet = time.monotonic() + QUIET_SECONDS
+            self._due[collection] = [quiet, quiet + QUIET_SECONDS + self._grace]
+            if not self._thread:
+                self._thread = threading.Thread(target=self._keep_tidying, name="tidier", daemon=True)
+                self._thread.start()
+
+    def close(self) -> None:
+        with self._lock:
+            self._stopping.set()
+            self._child.close()
+
+    def _keep_tidying(self) -> None:
+        while not self._stopping.wait(_GLANCE_SECONDS):
+            for collection in list(self._due):
+                try:
+                    self._tidy_if_due(collection)
+                except (PitviperError, OSError, BrokenProcessPool, CancelledError) as error:
+                    if not self._stopping.is_set():
+                        _log.warning("collection %r cannot be tidied: %s", collection, error)
+
+    def _tidy_if_due(self, collection: str) -> None:
+        with self._lock:
+            is_quiet = self._due[collection][0] <= time.monotonic()
+            if self._stopping.is_set() or not (
+                is_quiet or self._commits[collection] >= COMMITS_BETWEEN_MERGES
+            ):
+                return
+            self._commits[collection] = 0
+            if is_quiet and not self._due[collection][1:]:
+                del self._due[collection], self._commits[collection]
+            elif is_quiet:
+                del self._due[collection][0]
+            self._child.replace_if_dead()
+            tidying = self._child.submit(_tidy, self._store().address, collection, self._grace, not is_quiet)
+        try:
+            tidying.result()
+        finally:
+            with self._lock:
+                if is_quiet:
+                    self._child.close()
+
+
+def _tidy(address: StoreAddress, collection: str, grace: float, more_to_come: bool) -> None:
+    store = Store(address)
+    merge_segments(store, collection, MAX_ROWS, more_to_come=more_to_come)
+    collect_garbage(store, collection, grace)

@@ -114,7 +114,10 @@ class Details(Image):
 
 
 class Collection(TypedDict):
+    """`engine` is null, unless it is another server's. Such a one cannot be browsed or changed here."""
+
     name: str
+    engine: str | None
     images: int
     features: list[str]
     groups: list[str]

@@ -11,6 +11,7 @@ from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.http.server import serving_http
 from pitviper.gateway.limits import Limits
+from pitviper.gateway.meta.engines import Engines
 from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.pictures import Outside
@@ -48,22 +49,32 @@ def gateway(
     access=None,
     coordinator=None,
     http=False,
+    engines=(),
     **limits,
 ):
-    service = SearchService(coordinator or corpus.local_coordinator(store), default, store=lambda: store)
-    curator = Curator(service, lambda: store, lambda _, work: work())
-    client, records = WebClient(), Records(database, log_days)
-    client.backend = Backend(
-        service, access or Access(database), records, Origins(origins), Outside(urls, folders), curator
-    )
+    """With `origins` None, it goes by the real address of its HTTP port."""
+    client, records, access = WebClient(), Records(database, log_days), access or Access(database)
     with ExitStack() as stack:
-        stack.callback(curator.close)
-        stack.enter_context(client.backend.access.kept())
-        stack.enter_context(records.kept())
         if http:
             listener = stack.enter_context(listen("127.0.0.1", 0, "--http-port"))
-            origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            client.http = stack.enter_context(httpx.Client(base_url=origin, trust_env=False, timeout=90))
+            client.origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        origins, others = Origins(origins or [client.origin]), None
+        if engines:
+            others = Engines(
+                engines, database.secret, origins.url, lambda name: access.anonymous().may_see(name)
+            )
+            stack.enter_context(others.kept())
+        coordinator = coordinator or corpus.local_coordinator(store)
+        service = SearchService(coordinator, default, store=lambda: store, engines=others)
+        curator = Curator(service, lambda: store, lambda _, work: work())
+        client.backend = Backend(service, access, records, origins, Outside(urls, folders), curator)
+        stack.callback(curator.close)
+        stack.enter_context(access.kept())
+        stack.enter_context(records.kept())
+        if http:
+            client.http = stack.enter_context(
+                httpx.Client(base_url=client.origin, trust_env=False, timeout=90)
+            )
             stack.enter_context(serving_http(listener, client.backend, Limits(**limits), None))
         listener = stack.enter_context(listen("127.0.0.1", 0, "--mrml-port"))
         stack.enter_context(serving_mrml(listener, client.backend, Limits(**limits), None))

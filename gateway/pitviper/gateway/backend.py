@@ -11,7 +11,7 @@ from pitviper.gateway.memory import SharedMemory
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.pictures import Outside
-from pitviper.gateway.queries import Query
+from pitviper.gateway.queries import Indexed, Query
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.turns import ROOM, Turns
@@ -32,13 +32,21 @@ class Backend:
     slow_turns: Turns = field(default_factory=lambda: Turns(2 * CORES))
     # One page asks for many thumbnails at once, and each may wait for S3.
     picture_turns: Turns = field(default_factory=lambda: Turns(32, 2 * ROOM))
+    # These wait for other servers, and would leave none for this one's own work.
+    engine_turns: Turns = field(default_factory=lambda: Turns(32))
+    relay_turns: Turns = field(default_factory=lambda: Turns(64))
     memory: SharedMemory = field(default_factory=SharedMemory)
 
     def turns_for(self, query: Query, options: SearchOptions) -> Turns:
+        if self.service.waits_for_engines(query, options):
+            return self.engine_turns
         # These take long, and many times the memory of their replies, so they queue apart.
         is_slow = options.top > _MANY_RESULTS or options.explain
         is_slow = is_slow or any(example.needs_decoding for example in query.examples)
         return self.slow_turns if is_slow else self.quick_turns
+
+    def turns_for_picture(self, image: Indexed) -> Turns:
+        return self.relay_turns if self.service.engine_of(image.collection) else self.picture_turns
 
     def urls_for(self, viewer: Viewer, collection: str, origin: str | None = None) -> UrlsOf:
         """Signed, unless anyone could fetch them."""

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from pitviper.errors import InvalidRequest, NotFound, PitviperError, UnreadablePicture
 from pitviper.features.cropping import WHOLE, checked_region
@@ -13,15 +14,18 @@ from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
 from pitviper.gateway.browsing import Browse, Display, browse_request, display_of
 from pitviper.gateway.calls import CoordinatorCalls
-from pitviper.gateway.decoders import Caption, Extract, caption_here, extract_here
+from pitviper.gateway.decoders import Caption, Extract, Source, caption_here, extract_here
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.queries import Answer, Indexed, Query, Upload, is_neutral
+from pitviper.gateway.queries import Answer, Encoded, Example, Indexed, Query, Upload, is_neutral
 from pitviper.gateway.requests import check_limit, features_needed, request_for, searchable_groups
 from pitviper.index.store import Store, StoredFile
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.telemetry.calls import answering
 from pitviper.telemetry.metrics import Stage
+
+if TYPE_CHECKING:
+    from pitviper.gateway.meta.engines import Engines
 
 MAX_EXAMPLES = 1000
 MAX_UPLOADED_PIXELS = 2_000_000_000
@@ -38,9 +42,10 @@ class SearchService:
         viewer: Viewer = OPERATOR,
         *,
         store: Callable[[], Store] | None = None,
+        engines: "Engines | None" = None,
     ) -> None:
         """`store` opens the store, from which it reads only the files of uploads."""
-        self._store = store
+        self._store, self._engines = store, engines
         self._guard = None if viewer.is_admin else Guard(coordinator, viewer)
         self._coordinator: CoordinatorCalls = self._guard or coordinator
         self._default = default_collection if viewer.may_see(default_collection or "") else None
@@ -48,8 +53,21 @@ class SearchService:
 
     def seen_by(self, viewer: Viewer) -> "SearchService":
         return SearchService(
-            self._coordinator, self._default, self._extract, self._caption, viewer, store=self._store
+            self._coordinator,
+            self._default,
+            self._extract,
+            self._caption,
+            viewer,
+            store=self._store,
+            engines=self._engines,
         )
+
+    def engine_of(self, collection: str) -> str:
+        """The name of the other engine whose it would be. Empty for one of this server's."""
+        return engine.name if self._engines and (engine := self._engines.owner_of(collection)) else ""
+
+    def waits_for_engines(self, query: Query, options: SearchOptions) -> bool:
+        return self._engines is not None and self._engines.concern(query, options)
 
     def conceals(self, file: bytes) -> bool:
         """Whether it lies in the folder of a collection that the viewer may not see."""
@@ -58,10 +76,16 @@ class SearchService:
 
     def collections(self) -> list[wire.Collection]:
         """By name, but with the default first: clients take the first that they see."""
-        listed = self._coordinator.list_collections(wire.ListCollectionsRequest()).collections
+        listed = list(self._coordinator.list_collections(wire.ListCollectionsRequest()).collections)
+        if self._engines:
+            listed = [c for c in listed if not self.engine_of(c.name)] + self._engines.collections(
+                self.viewer
+            )
         return sorted(listed, key=lambda collection: collection.name != self._default)
 
     def collection(self, name: str) -> wire.Collection:
+        if self._engines and self.engine_of(name):
+            return self._engines.collection(self.viewer, name)
         # A message cannot carry stray bytes. Escaping them changes no valid name.
         request = wire.ListCollectionsRequest(name=printable(name))
         return self._coordinator.list_collections(request).collections[0]
@@ -76,7 +100,15 @@ class SearchService:
             raise NotFound(f"no collection is open to you: {remedy}")
         raise NotFound("the store has no collections: add one with `pitviper index FOLDER`")
 
+    def relayed(self, image: Indexed) -> Encoded | None:
+        """The picture itself, if it is another engine's."""
+        if self._engines and self.engine_of(image.collection):
+            return self._engines.original(self.viewer, image)
+        return None
+
     def thumbnail(self, image: Indexed) -> bytes:
+        if self._engines and self.engine_of(image.collection):
+            return self._engines.thumbnail(self.viewer, image)
         return self._coordinator.get_thumbnail(
             wire.ImageName(collection=image.collection, path=image.path)
         ).jpeg
@@ -92,8 +124,13 @@ class SearchService:
         return described
 
     def descriptions(self, images: Iterable[Indexed]) -> Sequence[wire.Description]:
-        names = [wire.ImageName(collection=printable(image.collection), path=image.path) for image in images]
-        return self._coordinator.describe_images(wire.ImageNames(images=names)).images
+        asked = list(images)
+        remote = self._engines.descriptions(self.viewer, asked) if self._engines else {}
+        names = [
+            wire.ImageName(collection=printable(i.collection), path=i.path) for i in asked if i not in remote
+        ]
+        local = iter(self._coordinator.describe_images(wire.ImageNames(images=names)).images)
+        return [remote[image] if image in remote else next(local) for image in asked]
 
     def is_searching(self, collection: str, generation: int) -> bool:
         """Whether every search now sees this commit. Asking hurries that on."""
@@ -109,6 +146,8 @@ class SearchService:
                 _log.warning("the original of an upload cannot be read: %s", error)
                 return None
         collection = self.collection(image.collection)
+        if not collection.folder:
+            return None
         path = os.path.join(collection.folder, image.path)
         # A link put in the file's place since it was indexed could lead anywhere.
         is_in_place = collection.follows_links or os.path.realpath(path) == path
@@ -118,24 +157,26 @@ class SearchService:
         return self._coordinator.get_status(wire.StatusRequest())
 
     def browse(self, asked: Browse) -> Display:
+        if self.engine_of(asked.collection):
+            raise InvalidRequest(
+                f"collection {asked.collection[:300]!r} is another engine's, and cannot be browsed"
+            )
         with answering("browse", user=self.viewer.name), Stage("browse"):
             return display_of(self._coordinator.browse(browse_request(asked, self.collection)), asked)
 
     def search(self, query: Query, options: SearchOptions) -> Answer:
         with answering("search", user=self.viewer.name), Stage("search"):
+            query = query._replace(examples=_marked(query.examples))
+            if self._engines and self._engines.concern(query, options):
+                return self._engines.search(self.viewer, query, options, self._search, self._best_copy)
             return self._search(query, options)
 
     def _search(self, query: Query, options: SearchOptions) -> Answer:
-        marked = [example for example in query.examples if not is_neutral(example.relevance)]
-        check_limit(len(marked), MAX_EXAMPLES, "examples")
         request = request_for(query, options, self.collection, self._caption)
         pixels = 0
         notices: list[str] = []
-        for picture, relevance, region in marked:
-            if not -1 <= relevance <= 1:
-                raise InvalidRequest(f"a relevance must be from -1 to 1, not {relevance}")
+        for picture, relevance, region in query.examples:
             if region != WHOLE:
-                checked_region(region, "the region")
                 picture = self._to_crop(picture, notices)
             if isinstance(picture, Indexed):
                 name = wire.ImageName(collection=picture.collection, path=picture.path)
@@ -152,6 +193,9 @@ class SearchService:
             response = self._coordinator.search(request)
         response.notices.extend(dict.fromkeys(notices))
         return answer_of(response, options, self._groups_in)
+
+    def _best_copy(self, image: Indexed) -> Source:
+        return self.original(image) or io.BytesIO(self.thumbnail(image))
 
     def _to_crop(self, picture: Indexed | Upload, notices: list[str]) -> Indexed | Upload:
         if isinstance(picture, Upload):
@@ -183,3 +227,14 @@ class SearchService:
             raise UnreadablePicture(f"cannot read {upload.label}: {error}") from error
         groups = {name: wire.Row(version=version, content=row) for name, (version, row) in rows.items()}
         return wire.Features(groups=groups), pixels
+
+
+def _marked(examples: Iterable[Example]) -> list[Example]:
+    marked = [example for example in examples if not is_neutral(example.relevance)]
+    check_limit(len(marked), MAX_EXAMPLES, "examples")
+    for _, relevance, region in marked:
+        if not -1 <= relevance <= 1:
+            raise InvalidRequest(f"a relevance must be from -1 to 1, not {relevance}")
+        if region != WHOLE:
+            checked_region(region, "the region")
+    return marked

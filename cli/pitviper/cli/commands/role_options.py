@@ -52,6 +52,12 @@ gateway_options = together(
     option(
         "--allow-folder", type=PATH, multiple=True, help="Open examples' file: URLs under this. Repeatable."
     ),
+    option(
+        "--engine",
+        metavar="NAME=HOST:PORT?pictures=URL",
+        multiple=True,
+        help="Also offer this MRML server's collections, as NAME:COLLECTION. Repeatable.",
+    ),
     option("--log-days", type=DAYS, default=365, help="Keep the log of searches this long. 0 logs nothing."),
     database_option,
 )

@@ -43,6 +43,7 @@ class GatewayOptions:
     public_url: Sequence[str]
     allow_url: Sequence[str]
     allow_folder: Sequence[Path]
+    engine: Sequence[str]
     log_days: int
     database: str | None
 
@@ -72,7 +73,12 @@ class Gateway:
         scheme = "https" if self._tls else "http"
         self.http_address = f"{scheme}://{joined(process.host, self._http.getsockname()[1])}"
         self._origins = Origins([*options.public_url, *([] if is_everywhere else [self.http_address])])
-        self.origin = self._origins.url
+        self.origin, self._engines = self._origins.url, None
+        if options.engine:
+            # Imported here, so that a server with no other engines does not load their clients.
+            from pitviper.gateway.meta.engines import Engines
+
+            self._engines = Engines(options.engine, database.secret, self.origin, self.is_open)
 
     def is_open(self, collection: str) -> bool:
         return self._access.anonymous().may_see(collection)
@@ -81,7 +87,12 @@ class Gateway:
         stack, limits = self._stack, Limits()
         decoders = stack.enter_context(closing(IsolatedDecoders()))
         service = SearchService(
-            coordinator, default_collection, decoders.extract, decoders.caption, store=self._store
+            coordinator,
+            default_collection,
+            decoders.extract,
+            decoders.caption,
+            store=self._store,
+            engines=self._engines,
         )
         curator = stack.enter_context(closing(Curator(service, self._store, decoders.run)))
         backend = Backend(service, self._access, self._records, self._origins, self._outside, curator)
@@ -89,6 +100,8 @@ class Gateway:
         self._access.refresh()
         stack.enter_context(self._access.kept())
         stack.enter_context(self._records.kept())
+        if self._engines:
+            stack.enter_context(self._engines.kept())
         stop_http = stack.enter_context(serving_http(self._http, backend, limits, self._tls))
         stack.enter_context(serving_mrml(self._mrml, backend, limits, self._tls))
         # So that both ports drain in the same seconds.

@@ -1,4 +1,4 @@
-"""The one place where access is enforced: between the search service and the coordinator.
+"""The one place where access to the index is enforced: between the search service and the coordinator.
 
 Nothing reaches the index but by these calls. A name is refused before anyone looks whether it exists, so a
 forbidden collection cannot be told from a missing one. Errors that tell of the server's insides end here.
@@ -64,14 +64,11 @@ class Guard:
     def _call(
         self, call: Callable[[_Request], _Response], request: _Request, collections: Collection[str]
     ) -> _Response:
-        for name in collections:
-            if not self._viewer.may_see(name):
-                REFUSALS.labels("collection").inc()
-                raise self._unknown([name])
+        check_rights(self._viewer, collections)
         try:
             return call(request)
         except UnknownCollection:
-            raise self._unknown(collections) from None
+            raise unknown_to(self._viewer, collections) from None
         except (InvalidRequest, NotFound):
             raise
         except Overloaded as error:
@@ -79,10 +76,17 @@ class Guard:
         except PitviperError as error:
             raise Unavailable(_withheld(error)) from error
 
-    def _unknown(self, names: Collection[str]) -> UnknownCollection:
-        viewer = self._viewer
-        hint = "" if viewer.name or viewer.sees_all else ": a private one needs a user name and password"
-        return UnknownCollection(f"unknown collection {' or '.join(repr(n[:300]) for n in names)}{hint}")
+
+def check_rights(viewer: Viewer, collections: Collection[str]) -> None:
+    for name in collections:
+        if not viewer.may_see(name):
+            REFUSALS.labels("collection").inc()
+            raise unknown_to(viewer, [name])
+
+
+def unknown_to(viewer: Viewer, names: Collection[str]) -> UnknownCollection:
+    hint = "" if viewer.name or viewer.sees_all else ": a private one needs a user name and password"
+    return UnknownCollection(f"unknown collection {' or '.join(repr(n[:300]) for n in names)}{hint}")
 
 
 def told_to(viewer: Viewer, error: PitviperError) -> str:

@@ -1,4 +1,4 @@
-"""Images and thumbnails. Only what is in a collection's catalog is ever served."""
+"""Images and thumbnails. Only what is in a catalog, or what another engine's search gave, is ever served."""
 
 import os
 
@@ -24,13 +24,15 @@ register_url_convertor("any_path", _AnyPath())
 
 def thumbnail(request: Request) -> Response:
     caller, image = _requested(request)
-    with caller.turn(caller.backend.picture_turns) as service, Stage("picture"):
+    with caller.turn(caller.backend.turns_for_picture(image)) as service, Stage("picture"):
         return _thumbnail_response(request, service.thumbnail(image))
 
 
 def original(request: Request) -> Response:
     caller, image = _requested(request)
-    with caller.turn(caller.backend.picture_turns) as service, Stage("picture"):
+    with caller.turn(caller.backend.turns_for_picture(image)) as service, Stage("picture"):
+        if relayed := service.relayed(image):
+            return Response(relayed.content, headers=_headers_for(request), media_type=relayed.media_type)
         if not (path := service.original(image)):
             return _thumbnail_response(request, service.thumbnail(image))
     return FileResponse(os.fsdecode(path), headers=_headers_for(request), media_type=media_type(image.path))

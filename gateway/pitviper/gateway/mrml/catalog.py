@@ -1,6 +1,6 @@
 """What the server says of itself: its properties, collections, algorithms and their query paradigms."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.metadata import version
 
@@ -45,7 +45,7 @@ def matching(collections: Iterable[Collection], request: Element) -> list[Collec
     return [c for c in collections if not all(wanted) or wanted.intersection(_paradigms(c))]
 
 
-def collection_list(collections: Iterable[Collection]) -> bytes:
+def collection_list(collections: Iterable[Collection], engine_of: Callable[[str], str]) -> bytes:
     listed = etree.Element("collection-list")
     for collection in collections:
         attributes = {
@@ -54,6 +54,8 @@ def collection_list(collections: Iterable[Collection]) -> bytes:
             "cui-number-of-images": str(collection.images),
             "pv-features": ",".join(collection.groups),
         }
+        if engine := engine_of(collection.name):
+            attributes["pv-engine"] = engine
         _add_paradigms(etree.SubElement(listed, "collection", attributes), _paradigms(collection))
     return encode(listed)
 

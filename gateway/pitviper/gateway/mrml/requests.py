@@ -110,7 +110,9 @@ class _Exchange:
 
     def get_collections(self, request: Element) -> bytes:
         with self._turn() as service:
-            return catalog.collection_list(catalog.matching(service.collections(), request))
+            return catalog.collection_list(
+                catalog.matching(service.collections(), request), service.engine_of
+            )
 
     def get_algorithms(self, request: Element) -> bytes:
         name = name_in(request, "collection-id")

@@ -39,7 +39,13 @@ def collections(caller: Calling) -> documents.Collections:
         listed = service.collections()
     return {
         "collections": [
-            {"name": c.name, "images": c.images, "features": list(c.features), "groups": list(c.groups)}
+            {
+                "name": c.name,
+                "images": c.images,
+                "features": list(c.features),
+                "groups": list(c.groups),
+                "engine": service.engine_of(c.name) or None,
+            }
             for c in listed
         ]
     }
@@ -53,10 +59,11 @@ def algorithms(
     """List the algorithms for these collections, or for the default, each with its options."""
     with caller.turn() as service:
         described = {name: service.collection(name) for name in collection or [service.default_collection()]}
+    off = set() if any(map(service.engine_of, described)) else {"side_by_side"}
     listed: list[documents.Algorithm] = []
     for algorithm, title in ALGORITHMS.items():
         with suppress(InvalidRequest):  # The collections lack what it needs.
-            sheet = _sheet(algorithm, _weights(algorithm, described))
+            sheet = _sheet(algorithm, _weights(algorithm, described), off)
             listed.append({"id": algorithm, "title": title, "sheet": list(sheet)})
     return {"algorithms": listed}
 
@@ -71,9 +78,9 @@ def _weights(algorithm: str, described: Mapping[str, Collection]) -> dict[str, f
     }
 
 
-def _sheet(algorithm: str, weights: Mapping[str, float]) -> Iterator[documents.Property]:
+def _sheet(algorithm: str, weights: Mapping[str, float], off: set[str]) -> Iterator[documents.Property]:
     for name, field in SearchOptions.model_fields.items():
-        if name in _OFF_THE_SHEET or name in _WITHOUT_EFFECT.get(algorithm, ()):
+        if name in _OFF_THE_SHEET | off or name in _WITHOUT_EFFECT.get(algorithm, ()):
             continue
         defined = DEFINITIONS[name]
         described: documents.Property = {

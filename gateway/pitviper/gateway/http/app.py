@@ -11,6 +11,7 @@ from pitviper.gateway.http.api.routes import add_api
 from pitviper.gateway.http.gate import gate
 from pitviper.gateway.http.replies import explain_errors
 from pitviper.gateway.limits import Limits
+from pitviper.gateway.web.routes import add_page
 
 
 def create_app(backend: Backend, limits: Limits) -> ASGIApp:
@@ -22,4 +23,5 @@ def create_app(backend: Backend, limits: Limits) -> ASGIApp:
     explain_errors(app)
     add_api(app)
     app.include_router(images.router)
+    add_page(app)
     return gate(app, backend.origins, limits)

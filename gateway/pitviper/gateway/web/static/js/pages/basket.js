@@ -1,0 +1,45 @@
+// The basket, and its export.
+
+import { download } from "../api.js";
+import { Button } from "../parts/controls.js";
+import { counted } from "../parts/format.js";
+import { Grid } from "../parts/grid.js";
+import { html, useMemo, useState } from "../parts/html.js";
+import { useAction } from "../parts/loading.js";
+import { Empty, Problem } from "../parts/messages.js";
+import { emptyBasket } from "../state/basket.js";
+import { liked } from "../state/examples.js";
+import { show, startSearch } from "../state/navigation.js";
+import { imageOf } from "../state/pictures.js";
+import { state } from "../state/store.js";
+import { Viewer } from "../viewer/viewer.js";
+
+const PAGE = 120;
+const MOST_EXAMPLES = 100;
+
+export function Basket() {
+  const { basket } = state;
+  const [length, setLength] = useState(PAGE);
+  const all = useMemo(() => basket.map(imageOf), [basket]);
+  const images = useMemo(() => all.slice(0, length), [all, length]);
+  const exporting = useAction((format) => download(format, basket));
+  const findMore = () => startSearch({ examples: basket.map((id) => liked(id)), collections: [...new Set(all.map(({ collection }) => collection))] });
+  return html`
+    ${basket.length ? html`
+      <div class="page-head">
+        <div><h1>Basket</h1><p class="muted">${counted(basket.length, "picture")}, kept in this browser</p></div>
+        ${basket.length <= MOST_EXAMPLES && html`<${Button} icon="search" onClick=${findMore}>More like these<//>`}
+        <${Button} icon="trash" onClick=${emptyBasket}>Empty<//>
+        <${Button} icon="table" title="Names and annotations" onClick=${() => exporting.run("csv")}>Export CSV<//>
+        <${Button} icon="download" kind="primary" title="The original files" onClick=${() => exporting.run("zip")}>Export ZIP<//>
+      </div>
+      <div class="notices"><${Problem} error=${exporting.error} /></div>
+      <${Grid} images=${images} label="Basket" hasMore=${length < all.length} onMore=${() => setLength(length + PAGE)} />`
+    : html`
+      <h1 class="unseen">Basket</h1>
+      <${Empty} icon="shopping-basket" title="The basket is empty"
+        text="Press the basket on a picture, or in its large view, to keep it here. You can then export all of them at once.">
+        <${Button} kind="primary" onClick=${() => show({ view: "" })}>Go to the search<//>
+      <//>`}
+    ${state.place.open && html`<${Viewer} images=${all} />`}`;
+}

@@ -1,0 +1,21 @@
+// A picture as large as fits, with its children laid exactly over it.
+
+import { html, useState } from "./html.js";
+
+/** The thumbnail shows at once. It stays if the browser cannot show the original, as with most TIFF and HEIC files. */
+export function Stage({ picture, children }) {
+  const [ratio, setRatio] = useState(picture.ratio ?? 4 / 3);
+  const [original, setOriginal] = useState("loading");
+  const measured = ({ target }) => setRatio(target.naturalWidth / target.naturalHeight);
+  return html`
+    <div class="stage">
+      <div class="frame" style=${{ "--ratio": ratio }}>
+        <img src=${picture.thumbnail} alt=${picture.path} draggable=${false} onLoad=${measured} />
+        ${original !== "failed" && html`
+          <img src=${picture.url} alt="" draggable=${false} class=${`original ${original}`}
+            onLoad=${() => setOriginal("shown")} onError=${() => setOriginal("failed")} />`}
+        ${children}
+      </div>
+      ${original === "failed" && html`<small>This browser cannot show the file itself, so this is its thumbnail.</small>`}
+    </div>`;
+}

@@ -46,6 +46,8 @@ VALUES = EXAMPLES | {
     "everything": GIVEN
     | {
         "image": {"repository": "registry.example/pitviper", "tag": "1.0", "pullSecrets": ["pull"]},
+        "secrets": GIVEN["secrets"]
+        | {"engines": {"value": "gift=gift.example?pictures=http://gift.example"}},
         "collections": {
             "fifteen-letters": {"claim": "scans", "name": ODD_NAME, "schedule": "@daily", "originals": True},
             "1900": {

@@ -1,5 +1,7 @@
 """Meta search with real Pitviper servers as the other engines."""
 
+import io
+import zipfile
 from base64 import b64encode
 
 import pytest
@@ -159,3 +161,16 @@ def test_the_engines_account_and_the_grants_here_both_limit_what_is_seen(archive
                     "unknown collection"
                     in errors(near.send(step(attributes='collection-id="far:museum"')))[0]
                 )
+
+
+def test_remote_images_can_be_exported_but_not_changed(near, red, library):
+    exported = near.http.post("/api/v1/export", json={"format": "zip", "images": [red]}).content
+    original = (library / "scenes/red/1.jpg").read_bytes()
+    assert zipfile.ZipFile(io.BytesIO(exported)).read("far_scenes/red/1.jpg") == original
+    assert not near.http.get("/api/v1/annotations", params={"id": red}).json()["may_edit"]
+    for refused in (
+        near.http.post("/api/v1/uploads", params={"collection": FAR, "name": "a.jpg"}, content=original),
+        near.http.patch("/api/v1/annotations", params={"id": red}, json={"fields": {"title": ["x"]}}),
+        near.http.get("/api/v1/duplicates", params={"collection": FAR}),
+    ):
+        assert "is another engine's" in refused.json()["error"]

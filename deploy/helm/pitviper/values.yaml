@@ -17,6 +17,8 @@ secrets:
   adminPassword: {value: "", existingSecret: "", key: admin-password}
   s3AccessKeyId: {value: "", existingSecret: "", key: s3-access-key-id}
   s3SecretAccessKey: {value: "", existingSecret: "", key: s3-secret-access-key}
+  # Other MRML servers to search, as --engine takes them, with spaces between. They may hold passwords.
+  engines: {value: "", existingSecret: "", key: engines}
 
 # Required: `url` or `claim`.
 store:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pitviper.errors import InvalidRequest, NotFound, PitviperError, UnreadablePicture
 from pitviper.features.cropping import WHOLE, checked_region
 from pitviper.features.groups import Box, FeatureGroup
-from pitviper.gateway.accounts.guard import Guard
+from pitviper.gateway.accounts.guard import Guard, check_rights
 from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
 from pitviper.gateway.browsing import Browse, Display, browse_request, display_of
@@ -65,6 +65,13 @@ class SearchService:
     def engine_of(self, collection: str) -> str:
         """The name of the other engine whose it would be. Empty for one of this server's."""
         return engine.name if self._engines and (engine := self._engines.owner_of(collection)) else ""
+
+    def require_own(self, collection: str, deed: str) -> None:
+        if self.engine_of(collection):
+            check_rights(self.viewer, [collection])
+            raise InvalidRequest(
+                f"collection {collection[:300]!r} is another engine's, so it cannot be {deed}"
+            )
 
     def waits_for_engines(self, query: Query, options: SearchOptions) -> bool:
         return self._engines is not None and self._engines.concern(query, options)
@@ -157,10 +164,7 @@ class SearchService:
         return self._coordinator.get_status(wire.StatusRequest())
 
     def browse(self, asked: Browse) -> Display:
-        if self.engine_of(asked.collection):
-            raise InvalidRequest(
-                f"collection {asked.collection[:300]!r} is another engine's, and cannot be browsed"
-            )
+        self.require_own(asked.collection, "browsed")
         with answering("browse", user=self.viewer.name), Stage("browse"):
             return display_of(self._coordinator.browse(browse_request(asked, self.collection)), asked)
 

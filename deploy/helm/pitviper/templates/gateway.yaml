@@ -8,7 +8,11 @@
     {{- $volumes = append $volumes (include "pitviper.photos" (dict "key" $key "collection" $collection) | fromYaml) }}
   {{- end }}
 {{- end }}
-{{- $_ := merge $role (dict "env" $env "volumes" $volumes "secrets" (dict "PITVIPER_DATABASE" "databaseUrl")) -}}
+{{- $secrets := dict "PITVIPER_DATABASE" "databaseUrl" }}
+{{- with .Values.secrets.engines }}
+  {{- if or .value .existingSecret }}{{ $_ := set $secrets "PITVIPER_ENGINE" "engines" }}{{ end }}
+{{- end }}
+{{- $_ := merge $role (dict "env" $env "volumes" $volumes "secrets" $secrets) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -82,7 +82,7 @@ class Curator:
         """Refused if it is not the one that is searched: what went there would never be found."""
         store = self._open_store()
         if not self._is_their_store:
-            searched = [collection.name for collection in self._service.collections()]
+            searched = [c.name for c in self._service.collections() if not self._service.engine_of(c.name)]
             if searched and not any(map(store.holds, searched)):
                 raise StoreError(
                     f"this gateway's store, {store.address}, is not the cluster's: give it the same --store"
@@ -94,6 +94,7 @@ class Curator:
         """All that can be refused before the file has come. Returns the image's path."""
         _require(viewer.is_admin, "only an admin may upload pictures")
         check_collection_name(collection)
+        self._service.require_own(collection, "changed")
         return upload_path(name)
 
     def scratch_file(self) -> IO[bytes]:
@@ -115,6 +116,7 @@ class Curator:
     def remove(self, viewer: Viewer, image: Indexed) -> Committed:
         _require(viewer.is_admin, "only an admin may remove uploads")
         self._service.collection(image.collection)
+        self._service.require_own(image.collection, "changed")
         with self._writing():
             return _logged(
                 "removed", viewer, image, self._commits.commit(image.collection, Remove(image.path))
@@ -126,6 +128,7 @@ class Curator:
         _require(
             viewer.may_edit(image.collection), "only an admin, or an editor with a grant, may edit these"
         )
+        self._service.require_own(image.collection, "changed")
         edit = Edit(image.path, None if asked is None else cleaned(asked))
         with self._writing():
             return _logged("edited", viewer, image, self._commits.commit(image.collection, edit))

@@ -19,7 +19,8 @@ from typing import IO, NamedTuple
 
 from pitviper.annotations.fields import Fields, decode_annotations, merged
 from pitviper.annotations.text import one_line
-from pitviper.errors import InvalidRequest, NotFound
+from pitviper.errors import InvalidRequest, NotFound, PitviperError
+from pitviper.gateway.meta.paths import shown_path
 from pitviper.gateway.queries import Indexed
 from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import SearchService
@@ -86,7 +87,15 @@ def _table(entries: Sequence[Entry], heading: str, places: Sequence[tuple[str, s
     for entry, place in zip(entries, places, strict=True):
         (collection, path), fields = entry.image, entry.fields
         size = str(entry.described.size or "")
-        yield _line([collection, printable(path), size, *place, *(_cell(fields.get(n, ())) for n in names)])
+        yield _line(
+            [
+                collection,
+                printable(shown_path(path)),
+                size,
+                *place,
+                *(_cell(fields.get(n, ())) for n in names),
+            ]
+        )
 
 
 def _cell(values: Iterable[str]) -> str:
@@ -133,6 +142,11 @@ def _archive(service: SearchService, entries: Sequence[Entry]) -> Iterator[bytes
 
 
 def _opened(service: SearchService, entry: Entry) -> tuple[IO[bytes] | None, str]:
+    try:
+        if relayed := service.relayed(entry.image):
+            return io.BytesIO(relayed.content), ""
+    except PitviperError as error:
+        return None, str(error)
     with suppress(NotFound):
         if entry.described.is_indexed:
             with suppress(OSError):
@@ -156,7 +170,7 @@ class _Names:
         self._copies = Counter[str]()
 
     def of(self, image: Indexed, ending: bytes) -> str:
-        *folders, name = image.collection.encode(), *image.path.split(b"/")
+        *folders, name = image.collection.encode(), *shown_path(image.path).split(b"/")
         prefix = ""
         for depth, folder in enumerate(folders):
             if (key := tuple(folders[: depth + 1])) not in self._folders:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pitviper.errors import PitviperError
 from pitviper.gateway.meta.lanes import Lane
 from pitviper.gateway.meta.relay import Relay
-from pitviper.gateway.meta.settings import MAX_SECONDS, EngineSettings
+from pitviper.gateway.meta.settings import EngineSettings
 from pitviper.index.store import is_valid_name
 from pitviper.mrml.client import (
     DEFAULT_ALGORITHM,
@@ -55,7 +55,7 @@ class Engine:
         self.collections: Mapping[str, RemoteCollection] | None = None
         """By name. None until it has listed them, and the last list stands while it is down."""
         self.is_up = threading.Event()
-        self._client = MrmlClient(settings.address, MAX_SECONDS, MAX_REPLY_BYTES)
+        self._client = MrmlClient(settings.address, settings.patience, MAX_REPLY_BYTES)
         self._algorithms: dict[str, dict[str, Algorithm]] = {}
         self._sessions: dict[tuple[str, Algorithm | str], Session] = {}
 
@@ -64,7 +64,7 @@ class Engine:
         retry = _FIRST_RETRY_SECONDS
         while not stopping.is_set():
             try:
-                listed = self.lane.start(self._listed, MAX_SECONDS).result()
+                listed = self.lane.start(self._listed, self.settings.patience).result()
             except PitviperError as error:
                 if retry == _FIRST_RETRY_SECONDS:
                     _log.warning("engine %r does not list its collections: %s", self.name, error)

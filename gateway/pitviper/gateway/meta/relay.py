@@ -21,7 +21,7 @@ from pitviper.gateway.decoders import Source
 from pitviper.gateway.meta.lanes import Call, Lane
 from pitviper.gateway.meta.paths import Urls
 from pitviper.gateway.meta.renditions import LARGE_SIDE, Renderer
-from pitviper.gateway.meta.settings import MAX_SECONDS, EngineSettings
+from pitviper.gateway.meta.settings import EngineSettings
 from pitviper.gateway.queries import Encoded
 
 MAX_FILE_BYTES = 32 << 20
@@ -54,7 +54,7 @@ class Relay:
         return self._told(self._cached(self._thumbnails, self._small, urls))
 
     def original(self, urls: Urls) -> Encoded:
-        return self._told(self._originals.start(partial(self._shown, urls), MAX_SECONDS))
+        return self._told(self._originals.start(partial(self._shown, urls), self._settings.patience / 2))
 
     def example(self, urls: Urls) -> Call[bytes]:
         """A JPEG for another engine to search by."""
@@ -123,9 +123,9 @@ class Relay:
                 raise InvalidRequest(f"{url[:300]!r} is past the limit of {MAX_FILE_BYTES >> 20} MiB")
 
         try:
-            return self._settings.pictures.fetch(url, MAX_SECONDS, count)
+            return self._settings.pictures.fetch(url, self._settings.patience, count)
         except TimeoutError:
-            raise Unavailable(f"cannot fetch {url[:300]!r} within {MAX_SECONDS} s") from None
+            raise Unavailable(f"cannot fetch {url[:300]!r} within {self._settings.patience:g} s") from None
 
     def _told(self, call: Call[_Value]) -> _Value:
         try:

@@ -28,6 +28,12 @@ class EngineSettings(NamedTuple):
     """If there are any, the engine's others are left out."""
     algorithm: str
     seconds: float
+    """How long a search waits for it."""
+
+    @property
+    def patience(self) -> float:
+        """How long an exchange with it may run, although nobody waits any more."""
+        return max(MAX_SECONDS, 2 * self.seconds)
 
 
 def read_engines(stated: Sequence[str]) -> list[EngineSettings]:

@@ -31,6 +31,7 @@ def duplicates(
     """List groups of copies. The first request starts the work: ask again until `state` is `done`."""
     with caller.turn() as service:
         name = service.collection(collection).name
+        service.require_own(name, "searched for duplicates")
         state, done, total, finding = caller.backend.curator.duplicates.standing(name, strictness)
     groups = finding.groups if finding else []
     return {

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import click
 
+from pitviper.cli.commands.bench import bench
 from pitviper.cli.commands.cluster import coordinator, gateway, status, worker
 from pitviper.cli.commands.collection import check, collections, index, remove
 from pitviper.cli.commands.duplicates import duplicates
@@ -30,6 +31,7 @@ from pitviper.printable import printable
         remove,
         check,
         duplicates,
+        bench,
         log,
         users,
         status,

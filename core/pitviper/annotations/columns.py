@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from pitviper.annotations.fields import THUMBNAIL_LOCATION
 from pitviper.annotations.text import PICTURE_NAME, one_line
@@ -38,6 +39,18 @@ _FOLDER_NAMES = (
 )
 
 
+class Headings(NamedTuple):
+    """Of one kind of table."""
+
+    path_names: tuple[str, ...]
+    """What else its path column may be called, by letters alone."""
+    example: tuple[str, ...]
+    """A header for messages to suggest."""
+
+
+ANNOTATION_HEADINGS = Headings((), ("path", "caption"))
+
+
 @dataclass(frozen=True, slots=True)
 class TableRow:
     line: int
@@ -52,12 +65,12 @@ def column_name(heading: str) -> str:
     return THUMBNAIL_LOCATION if re.sub("[ _]", "-", name) == THUMBNAIL_LOCATION else name
 
 
-def path_column(names: Sequence[str], sample: Sequence[str]) -> int | None:
+def path_column(names: Sequence[str], sample: Sequence[str], headings: Headings) -> int | None:
     """Of several, one whose cell in the sample row names a picture: "Path" may hold only the folder."""
     ranks = [
         (not names_picture(sample, column), rank, column)
         for column, name in enumerate(names)
-        if (rank := _path_rank(name)) is not None
+        if (rank := _path_rank(name, headings.path_names)) is not None
     ]
     return min(ranks)[2] if ranks else None
 
@@ -84,13 +97,14 @@ def path_with_folder(row: TableRow) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _is_folder_name(name: str) -> bool:
-    return _letters(name) in _FOLDER_NAMES
+    return letters(name) in _FOLDER_NAMES
 
 
 @lru_cache(maxsize=4096)
-def _path_rank(name: str) -> int | None:
-    return _PATH_NAMES.index(_letters(name)) if _letters(name) in _PATH_NAMES else None
+def _path_rank(name: str, others: tuple[str, ...]) -> int | None:
+    known = _PATH_NAMES + others
+    return known.index(letters(name)) if letters(name) in known else None
 
 
-def _letters(name: str) -> str:
+def letters(name: str) -> str:
     return re.sub(r"[\W_]|\(.*\)", "", name[:100])

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise, zip_longest
 
-from pitviper.annotations.columns import TableRow, column_name, names_picture, path_column, table_row
+from pitviper.annotations.columns import (
+    Headings,
+    TableRow,
+    column_name,
+    names_picture,
+    path_column,
+    table_row,
+)
 from pitviper.errors import InvalidRequest
 
 MAX_CELL_CHARACTERS = 1_000_000
@@ -32,11 +39,11 @@ class _Header:
         return self.is_above_picture, sum(map(bool, self.names)), -self.line
 
 
-def delimited_rows(text: str) -> Iterator[TableRow]:
+def delimited_rows(text: str, headings: Headings) -> Iterator[TableRow]:
     """The text's lines end in a line feed alone."""
     lines = text.split("\n")
     stated = _STATED_SEPARATOR.match(text)
-    header = _find_header(lines[:HEADER_LINES], (stated[1],) if stated else _SEPARATORS)
+    header = _find_header(lines[:HEADER_LINES], (stated[1],) if stated else _SEPARATORS, headings)
     names = header.names
     for line, end, cells in islice(_records(lines, header.line, header.separator), 1, None):
         if any(cells[len(names) :]):
@@ -72,18 +79,18 @@ def _named_cells(header: _Header, cells: list[str]) -> Iterator[tuple[str, list[
             yield name or f"column {column + 1}", [cell]
 
 
-def _find_header(lines: list[str], separators: tuple[str, ...]) -> _Header:
-    headers = [header for separator in separators for header in _possible_headers(lines, separator)]
+def _find_header(lines: list[str], separators: tuple[str, ...], headings: Headings) -> _Header:
+    headers = [header for separator in separators for header in _possible_headers(lines, separator, headings)]
     if not headers:
         first = next((line.strip() for line in lines if line.strip()), "")
         raise InvalidRequest(
             f"no header names a path column (the table starts with {first[:60]!r}); "
-            "put a line such as 'path,caption' above the rows"
+            f"put a line such as {','.join(headings.example)!r} above the rows"
         )
     header = max(headers, key=_Header.likelihood)
     if len(header.names) < 2:
         raise InvalidRequest(
-            f"line {header.line} names only a path column; add a column of text, such as 'caption'"
+            f"line {header.line} names only a path column; add another, such as {headings.example[-1]!r}"
         )
     if len(header.names) > MAX_COLUMNS:
         raise InvalidRequest(f"line {header.line} is past the limit of {MAX_COLUMNS:,} columns")
@@ -94,7 +101,7 @@ def _find_header(lines: list[str], separators: tuple[str, ...]) -> _Header:
     return header
 
 
-def _possible_headers(lines: list[str], separator: str) -> Iterator[_Header]:
+def _possible_headers(lines: list[str], separator: str, headings: Headings) -> Iterator[_Header]:
     records: list[tuple[int, int, list[str]]] = []
     start = 1
     while start <= len(lines):
@@ -106,7 +113,7 @@ def _possible_headers(lines: list[str], separator: str) -> Iterator[_Header]:
             start = error.line + 1
     for (line, _, cells), (*_, below) in pairwise([*records, (0, 0, [])]):
         names = [column_name(cell) for cell in cells]
-        if (path := path_column(names, below)) is not None:
+        if (path := path_column(names, below, headings)) is not None:
             yield _Header(line, separator, names, path, len(names) > 1 and names_picture(below, path))
 
 

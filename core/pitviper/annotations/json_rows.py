@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from pitviper.annotations.columns import TableRow, column_name, path_column, table_row
+from pitviper.annotations.columns import Headings, TableRow, column_name, path_column, table_row
 from pitviper.errors import InvalidRequest
 
 # Numbers stay as they were written, and an object is its pairs, so a repeated key loses nothing.
@@ -15,14 +15,14 @@ _DECODER = json.JSONDecoder(
 _BETWEEN_ROWS = re.compile(r"[\s,\[\]]*")
 
 
-def json_rows(text: str) -> Iterator[TableRow]:
+def json_rows(text: str, headings: Headings) -> Iterator[TableRow]:
     line, start, end = 1, 0, 0
     while (gap := _BETWEEN_ROWS.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
         start = gap.end()
         try:
             record, end = _DECODER.raw_decode(text, start)
-            row = _row(line, record)
+            row = _row(line, record, headings)
         except json.JSONDecodeError as error:
             raise InvalidRequest(
                 f"the row on line {line} is not valid JSON: {error.msg} "
@@ -36,14 +36,16 @@ def json_rows(text: str) -> Iterator[TableRow]:
         raise InvalidRequest(f"the array is not closed after line {line}; the file may have been cut short")
 
 
-def _row(line: int, record: object) -> TableRow | None:
-    example = '{"path": "a.jpg", "caption": "A bus"}'
+def _row(line: int, record: object, headings: Headings) -> TableRow | None:
+    example = "{" + ", ".join(f'"{name}": "…"' for name in headings.example) + "}"
     if not isinstance(record, tuple):
         raise InvalidRequest(f"line {line} is not a JSON object; write each row as {example}")
     cells = [(column_name(key) or "column", list(_texts(value))) for key, value in record]
     if not any(values for _, values in cells):
         return None
-    column = path_column([name for name, _ in cells], [values[0] if values else "" for _, values in cells])
+    column = path_column(
+        [name for name, _ in cells], [values[0] if values else "" for _, values in cells], headings
+    )
     if column is None:
         raise InvalidRequest(f"line {line} has no path key; write each row as {example}")
     name, paths = cells.pop(column)

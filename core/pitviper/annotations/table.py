@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pitviper.annotations.columns import TableRow
+from pitviper.annotations.columns import ANNOTATION_HEADINGS, Headings, TableRow
 from pitviper.annotations.delimited import delimited_rows
 from pitviper.annotations.json_rows import json_rows
 from pitviper.annotations.text import decode_text
 from pitviper.errors import InvalidRequest
 from pitviper.printable import printable
 
-__all__ = ["MAX_TABLE_BYTES", "Table", "TableRow", "read_table"]
+__all__ = ["MAX_TABLE_BYTES", "Table", "TableRow", "read_table", "table_rows", "text_of"]
 
 MAX_TABLE_BYTES = 256 * 2**20
 
@@ -30,8 +31,15 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """The content decides between CSV, TSV and JSON, whatever the name. Raises InvalidRequest."""
+    with text_of(path) as text:
+        return Table(path, list(table_rows(text, ANNOTATION_HEADINGS)))
+
+
+@contextmanager
+def text_of(path: Path) -> Iterator[str]:
+    """Its lines end in a line feed alone. What the block finds wrong with it is raised under its name."""
     try:
-        return Table(path, list(_rows(_text(path))))
+        yield _text(path)
     except OSError as error:
         raise InvalidRequest(printable(f"cannot read {path}: {error.strerror}")) from error
     except InvalidRequest as error:
@@ -61,6 +69,6 @@ def _text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _rows(text: str) -> Iterator[TableRow]:
+def table_rows(text: str, headings: Headings) -> Iterator[TableRow]:
     uncommented = _COMMENT.sub("", text)
-    return json_rows(uncommented) if _JSON.match(uncommented) else delimited_rows(text)
+    return json_rows(uncommented, headings) if _JSON.match(uncommented) else delimited_rows(text, headings)

@@ -1,0 +1,1 @@
+"""The benchmark suite: measures any MRML server against judgments of relevance."""

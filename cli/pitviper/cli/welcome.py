@@ -4,13 +4,11 @@ import os
 import shlex
 import shutil
 import sys
-from urllib.parse import quote
 
 import click
 
 from pitviper.cli.roles.gateway import Gateway
 from pitviper.cli.terminal import counted
-from pitviper.gateway.locations import IMAGES, url_prefix
 from pitviper.gateway.queries import Indexed
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
@@ -29,16 +27,13 @@ def print_welcome(
         f"\nPitviper is serving {listed or 'no collections yet'} with {counted(workers, 'worker')}.",
         f"  MRML  {gateway.mrml_address}",
         f"  HTTP  {gateway.origin}",
-        "\nNext, in another terminal:",
+        "\nIn another terminal, you can run:",
     ]
     if sample:
         lines.append(_command(address, "search", sample.collection, "--like", os.fsdecode(sample.path)))
     lines.append(_command(address, "index", "FOLDER"))
-    if sample and gateway.is_open(sample.collection):
-        lines.append(
-            f"That example is at {url_prefix(gateway.origin, IMAGES, sample.collection)}{quote(sample.path)}"
-        )
-    print(*lines, "\nPress Ctrl-C to stop.", sep="\n", flush=True)
+    lines.append(f"\nOpen {gateway.origin}/ in your browser to search. Press Ctrl-C to stop.")
+    print(*lines, sep="\n", flush=True)
 
 
 def _command(address: StoreAddress, *arguments: str) -> str:

@@ -1,4 +1,4 @@
-"""The page's files, as they are in the package. They hold nothing of any collection, so anyone may have them."""
+"""The page's files, as they are in the package. They hold nothing of a collection, so all may have them."""
 
 from pathlib import Path
 

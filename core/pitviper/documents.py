@@ -1,13 +1,25 @@
 """The JSON that the HTTP API answers with. The gateway writes it, /openapi.json describes it, and the client
 reads it, all by these types.
+
+An image's id is its collection and its path, percent-encoded and joined by a slash. So it is ASCII whatever
+bytes a file's name holds, and it is how the image's URLs end.
 """
 
 from typing import Literal, NotRequired
+from urllib.parse import quote, unquote_to_bytes
 
 # Pydantic cannot describe the standard library's before Python 3.12.
 from typing_extensions import TypedDict
 
 PREFIX = "/api/v1"
+
+
+def id_of(collection: str, path: bytes) -> str:
+    return f"{quote(collection, safe='', errors='replace')}/{quote(path)}"
+
+
+def path_of(image_id: str) -> bytes:
+    return unquote_to_bytes(image_id.partition("/")[2])
 
 
 class Error(TypedDict):

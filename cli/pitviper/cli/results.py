@@ -1,115 +1,105 @@
-"""An answer, as a table or as JSON. Either shows only what was asked for."""
+"""An answer, as a table, as JSON or as pictures. Each shows only what was asked for."""
 
 import json
 import os
 import sys
-from collections.abc import Mapping
+import tempfile
+import webbrowser
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
+from pitviper import documents
+from pitviper.cli.asked import Asked, Found
 from pitviper.cli.terminal import counted, print_table
-from pitviper.features.groups import Box
-from pitviper.gateway.queries import Answer, GroupShare, Result, Scene
+from pitviper.documents import path_of
 from pitviper.printable import printable
 
 _WORDS_SHOWN = 5
+_PICTURES_SHOWN = 1000
+_SIDES = "left", "top", "width", "height"
 
 
-def print_json(answer: Answer, *, with_collections: bool, with_cursor: bool) -> None:
-    document: dict[str, Any] = {"results": [_as_json(r, with_collections) for r in answer.results]}
-    if answer.notices:
-        document["notices"] = answer.notices
-    if scene := answer.scene:
-        objects = [
-            {
-                "object": number,
-                "colour": colour,
-                **_all_rounded(box._asdict()),
-                "weights": _all_rounded(weights),
-            }
-            for number, box, colour, weights in scene.objects
-        ]
-        document["scene"] = {"objects": objects, "weights": _all_rounded(scene.weights)}
+def show(found: Found, asked: Asked, *, as_json: bool, as_pictures: bool) -> None:
+    for notice in found.answer["notices"]:
+        print(f"pitviper: {printable(notice)}", file=sys.stderr)
+    print_answer = _print_json if as_json else _print_results
+    print_answer(found.answer, len(asked.collections) > 1, asked.cursor is not None)
+    if as_pictures:
+        _open(found, asked)
+
+
+def _open(found: Found, asked: Asked) -> None:
+    from pitviper.client.gallery import page_of
+
+    sought = [
+        f"{'like' if relevance > 0 else 'unlike'} {image[:200]}" for image, relevance, _ in asked.examples()
+    ]
+    sought += [f"“{asked.text}”"] if asked.text else []
+    title = f"{', '.join(asked.collections)}: {', '.join(sought) or 'a random sample'}"
+    # It outlives the command, because the browser reads it later.
+    with tempfile.NamedTemporaryFile(prefix="pitviper-", suffix=".html", delete=False) as file:
+        file.write(page_of(title, found.grid(_PICTURES_SHOWN)).encode())
+    print(f"pitviper: the pictures are in {file.name}", file=sys.stderr)
+    webbrowser.open(Path(file.name).as_uri())
+
+
+def _print_json(answer: documents.Answer, with_collections: bool, with_cursor: bool) -> None:
+    kept = ["score", *(["collection"] if with_collections else []), "annotations", "explanation"]
+    results = [
+        {"path": os.fsdecode(path_of(result["id"]))}
+        | {name: value for name, value in result.items() if name in kept}
+        for result in answer["results"]
+    ]
+    document: dict[str, Any] = {"results": results}
+    if answer["notices"]:
+        document["notices"] = answer["notices"]
+    if answer["scene"]:
+        document["scene"] = answer["scene"]
     if with_cursor:
-        document["cursor"] = answer.cursor
+        document["cursor"] = answer["cursor"]
     print(json.dumps(document))
 
 
-def print_results(answer: Answer, *, with_collections: bool, with_cursor: bool) -> None:
-    if answer.scene:
-        _print_scene(answer.scene)
-        if not answer.results:
+def _print_results(answer: documents.Answer, with_collections: bool, with_cursor: bool) -> None:
+    if answer["scene"]:
+        _print_scene(answer["scene"])
+        if not answer["results"]:
             return
         print()
     rows = []
-    for rank, result in enumerate(answer.results, 1):
-        rows.append((str(rank), f"{result.score:z.4f}", result.collection, printable(result.path)))
-        for share in result.explanation or ():
-            rows.append(
-                (
-                    "",
-                    f"{share.share:z.4f}",
-                    "",
-                    printable(f"  {share.group} (weight {share.weight:.2f}){_matched(share)}"),
-                )
-            )
-        for name, values in (result.annotations or {}).items():
+    for rank, result in enumerate(answer["results"], 1):
+        path = printable(path_of(result["id"]))
+        rows.append((str(rank), f"{result['score']:z.4f}", result["collection"], path))
+        for share in result.get("explanation", ()):
+            about = f"  {share['group']} (weight {share['weight']:.2f}){_matched(share)}"
+            rows.append(("", f"{share['share']:z.4f}", "", printable(about)))
+        for name, values in result.get("annotations", {}).items():
             rows.append(("", "", "", printable(f"  {name}: {'; '.join(values)}")))
     if with_collections:
         print_table(("rank", "score", "collection", "path"), ">><<", rows)
     else:
         print_table(("rank", "score", "path"), ">><", [(rank, score, path) for rank, score, _, path in rows])
-    if with_cursor and answer.cursor:
-        print(f"pitviper: for the next page, use --cursor {answer.cursor}", file=sys.stderr)
+    if with_cursor and answer["cursor"]:
+        print(f"pitviper: for the next page, use --cursor {answer['cursor']}", file=sys.stderr)
 
 
-def _print_scene(scene: Scene) -> None:
-    rows = [(str(o.number), o.colour, *(f"{100 * side:.0f}%" for side in o.box)) for o in scene.objects]
-    print_table(("object", "colour", *Box._fields), "><>>>>", rows)
-    print("weights:", ", ".join(f"{name} {weight:.2f}" for name, weight in scene.weights.items()))
+def _print_scene(scene: documents.Scene) -> None:
+    rows = [
+        (
+            str(o["object"]),
+            o["colour"],
+            *(f"{side:.0%}" for side in (o["left"], o["top"], o["width"], o["height"])),
+        )
+        for o in scene["objects"]
+    ]
+    print_table(("object", "colour", *_SIDES), "><>>>>", rows)
+    print("weights:", ", ".join(f"{name} {weight:.2f}" for name, weight in scene["weights"].items()))
 
 
-def _matched(share: GroupShare) -> str:
-    if share.pairs:
-        return ": " + ", ".join(f"{pair.number} with {pair.partner}" for pair in share.pairs)
-    if share.words:
-        return f": {', '.join(islice(share.words, _WORDS_SHOWN))}"
-    return f": {counted(len(share.blocks), 'tile')}" if share.blocks else ""
-
-
-def _as_json(result: Result, with_collection: bool) -> dict[str, Any]:
-    fields: dict[str, Any] = {"path": os.fsdecode(result.path), "score": _rounded(result.score)}
-    if with_collection:
-        fields["collection"] = result.collection
-    if result.annotations is not None:
-        fields["annotations"] = result.annotations
-    if result.explanation is not None:
-        fields["explanation"] = [
-            {
-                "group": group,
-                "share": _rounded(share),
-                "weight": _rounded(weight),
-                "blocks": [{**box._asdict(), "share": _rounded(part)} for box, part in blocks.items()],
-                "words": _all_rounded(words),
-                "measures": _all_rounded(measures),
-                "pairs": [
-                    {
-                        "object": number,
-                        "partner": partner,
-                        **_all_rounded(box._asdict()),
-                        "share": _rounded(part),
-                    }
-                    for number, partner, box, part in pairs
-                ],
-            }
-            for group, share, blocks, words, measures, pairs, weight in result.explanation
-        ]
-    return fields
-
-
-def _all_rounded(values: Mapping[str, float]) -> dict[str, float]:
-    return {name: _rounded(value) for name, value in values.items()}
-
-
-def _rounded(score: float) -> float:
-    return round(score, 6)
+def _matched(share: documents.GroupShare) -> str:
+    if share["pairs"]:
+        return ": " + ", ".join(f"{pair['object']} with {pair['partner']}" for pair in share["pairs"])
+    if share["words"]:
+        return f": {', '.join(islice(share['words'], _WORDS_SHOWN))}"
+    return f": {counted(len(share['blocks']), 'tile')}" if share["blocks"] else ""

@@ -4,16 +4,17 @@ Starting worker processes would take longer than one query could gain from them.
 """
 
 import os
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
+from functools import partial
+from urllib.parse import quote
 
-from pitviper.cli.results import print_json, print_results
+from pitviper import documents
+from pitviper.cli.asked import Asked, Found
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
-from pitviper.features.cropping import parse_region
+from pitviper.gateway.documenting import answer_document, image_of
 from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query, Upload, object_numbers
@@ -27,44 +28,19 @@ from pitviper.proto.v1.coordinator_pb2 import Collection
 from pitviper.worker.service import Worker
 
 
-class Asked(NamedTuple):
-    """The query, as it was typed."""
-
-    like: Sequence[str]
-    unlike: Sequence[str]
-    like_region: Sequence[tuple[str, str]]
-    unlike_region: Sequence[tuple[str, str]]
-    text: str | None
-    folder: Sequence[str]
-    keyword: Sequence[str]
-    also: Sequence[str]
-    only: Sequence[str]
-    cursor: str | None
-    objects: str | None
-
-
 def local_service(store: Store) -> SearchService:
     cluster = Cluster.of({"worker": LocalLink(Worker(store).handlers)})
     return SearchService(Coordinator(store, cluster), store=lambda: store)
 
 
-def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, as_json: bool) -> None:
-    asked = Asked(*(stated[field] for field in Asked._fields))
-    changes = {option: value for option, value in stated.items() if option not in Asked._fields}
-    options = SearchOptions().changed(
-        changes, {option: f"--{option.replace('_', '-')}" for option in changes}
-    )
-    store = Store(address)
-    service = local_service(store)
-    collections = [service.collection(name) for name in dict.fromkeys([name, *asked.also])]
+def search_in(address: StoreAddress, asked: Asked, options: SearchOptions) -> Found:
+    service = local_service(Store(address))
+    collections = list(map(service.collection, asked.collections))
     with ExitStack() as files:
         images = _Images(collections, service, files)
         query = Query(
             collections=[collection.name for collection in collections],
-            examples=[
-                *images.examples(asked.like, asked.like_region, 1.0, "--like-region"),
-                *images.examples(asked.unlike, asked.unlike_region, -1.0, "--unlike-region"),
-            ],
+            examples=[Example(images.picture(image), grade, box) for image, grade, box in asked.examples()],
             text=asked.text or "",
             folders=[relative_path(os.fsencode(f), c.folder) for f in asked.folder for c in collections],
             keywords=asked.keyword,
@@ -78,12 +54,22 @@ def run_search(address: StoreAddress, name: str, stated: Mapping[str, Any], *, a
             if not images.unknown:
                 raise
             raise NotFound(
-                f"{images.unknown[0]} is neither a file nor an image of collection {name!r}"
+                f"{images.unknown[0]} is neither a file nor an image of collection {asked.name!r}"
             ) from error
-    for notice in answer.notices:
-        print(f"pitviper: {printable(notice)}", file=sys.stderr)
-    show = print_json if as_json else print_results
-    show(answer, with_collections=len(collections) > 1, with_cursor=asked.cursor is not None)
+    folders = {collection.name: collection.folder for collection in collections}
+    document = answer_document(answer, lambda name: partial(_file_urls, folders[name]))
+    return Found(document, partial(_grid, document, service))
+
+
+def _file_urls(folder: bytes, path: bytes) -> tuple[str, str]:
+    return (f"file://{quote(os.path.join(folder, path))}",) * 2
+
+
+def _grid(answer: documents.Answer, service: SearchService, most: int) -> str:
+    # Imported here, because it brings the HTTP client with it.
+    from pitviper.client.gallery import grid_of
+
+    return grid_of(answer, lambda image: service.thumbnail(image_of(image)), most)
 
 
 class _Images:
@@ -91,15 +77,7 @@ class _Images:
         self._collections, self._service, self._files = collections, service, files
         self.unknown: list[str] = []
 
-    def examples(
-        self, whole: Sequence[str], parts: Sequence[tuple[str, str]], relevance: float, spelling: str
-    ) -> Iterator[Example]:
-        for image, box in parts:
-            yield Example(self._picture(image), relevance, parse_region(box, f"the box of {spelling}"))
-        for image in whole:
-            yield Example(self._picture(image), relevance)
-
-    def _picture(self, image: str) -> Indexed | Upload:
+    def picture(self, image: str) -> Indexed | Upload:
         """A file on disk comes first, as the shell completes those. Otherwise it is an indexed image."""
         try:
             return Upload(image, self._files.enter_context(open(image, "rb")), self._original_of(image))

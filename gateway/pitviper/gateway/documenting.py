@@ -1,11 +1,7 @@
-"""From an answer to its JSON, for HTTP and the command line alike, and an image's id in both directions.
-
-An id is the collection and the path, percent-encoded and joined by a slash. So it is ASCII whatever bytes a
-file's name holds, and it is how the image's URLs end.
-"""
+"""From an answer to its JSON, for HTTP and the command line alike, and from an id to its image."""
 
 from collections.abc import Callable, Iterable, Mapping
-from urllib.parse import quote, quote_from_bytes, unquote, unquote_to_bytes
+from urllib.parse import quote_from_bytes, unquote
 
 from pitviper import documents
 from pitviper.errors import InvalidRequest
@@ -20,14 +16,14 @@ _PLACES = 6
 
 
 def id_of(image: Indexed) -> str:
-    return f"{quote(image.collection, safe='')}/{quote_from_bytes(image.path)}"
+    return documents.id_of(*image)
 
 
 def image_of(image_id: str) -> Indexed:
     collection, _, path = image_id.partition("/")
     if not (collection and path) or len(image_id) > MAX_URL_LENGTH:
         raise InvalidRequest(f"an image's id is COLLECTION/PATH, percent-encoded, and not {image_id[:100]!r}")
-    return Indexed(unquote(collection), unquote_to_bytes(path))
+    return Indexed(unquote(collection), documents.path_of(image_id))
 
 
 def image_document(image: Indexed, urls_in: UrlsIn) -> documents.Image:

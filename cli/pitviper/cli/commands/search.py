@@ -1,10 +1,12 @@
 """The command that searches."""
 
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import click
 
-from pitviper.cli.commands.parameters import Decorator, json_option, option, store_option
+from pitviper.cli.commands.parameters import PATH, Decorator, json_option, option, store_option
 from pitviper.gateway.definitions import DEFINITIONS
 from pitviper.index.address import StoreAddress
 
@@ -54,15 +56,28 @@ def _defined(name: str, metavar: str | None = None, flag: str | None = None) -> 
 # Not --annotations, whose variable names the table of `index`.
 @_defined("annotations", flag="--show-annotations")
 @store_option
+@option("--server", metavar="URL", help="Ask the gateway at this HTTP address, and read no store.")
+@option("--token", metavar="TOKEN", help="An API token, if that gateway has accounts.")
+@option("--tls-ca", type=PATH, metavar="FILE", help="Trust this certificate for that gateway.")
 @json_option
-def search(name: str, store: StoreAddress, as_json: bool, **stated: Any) -> None:
+@option("--open", "as_pictures", is_flag=True, help="Show the results as pictures too, in a browser.")
+def search(
+    store: StoreAddress,
+    server: str | None,
+    token: str | None,
+    tls_ca: Path | None,
+    as_json: bool,
+    as_pictures: bool,
+    **stated: Any,
+) -> None:
     """Find images in the collection NAME. It needs no running server.
 
     IMAGE is any picture file, or a path as results show it. BOX is left,top,width,height in shares of the
     upright picture, as in 0.5,0,0.5,0.25. Examples, --folder, --keyword, --only and --also may be repeated.
     With no example and no --text, the results are a random sample.
     """
-    from pitviper.cli.searching import run_search
+    from pitviper.cli.asked import Found, read_search
+    from pitviper.cli.results import show
 
     if stated["cursor"] == START:
         stated["cursor"] = ""
@@ -70,4 +85,15 @@ def search(name: str, store: StoreAddress, as_json: bool, **stated: Any) -> None
         if not (stated["like"] or stated["like_region"]):
             raise click.UsageError("--list-objects needs an example: add --like IMAGE")
         stated |= {"algorithm": "objects", "explain": True, "top": 0}
-    run_search(store, name, stated, as_json=as_json)
+    asked, options = read_search(stated)
+    searching: AbstractContextManager[Found]
+    if server:
+        from pitviper.cli.remote_search import search_at
+
+        searching = search_at(server, token, tls_ca, asked, options)
+    else:
+        from pitviper.cli.searching import search_in
+
+        searching = nullcontext(search_in(store, asked, options))
+    with searching as found:
+        show(found, asked, as_json=as_json, as_pictures=as_pictures)

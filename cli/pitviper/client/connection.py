@@ -1,0 +1,80 @@
+"""Requests to one gateway. A refusal is raised as the same class of `pitviper.errors` as there."""
+
+import os
+import ssl
+from typing import Any
+
+import httpx
+
+from pitviper import documents, errors
+from pitviper.errors import InvalidRequest, Late, PitviperError, Unreachable
+
+# Under the server's 5 s, so that no request is sent on a connection just as the server closes it.
+_LIMITS = httpx.Limits(keepalive_expiry=3)
+
+
+class Connection:
+    def __init__(
+        self, url: str, token: str | None, authority: str | os.PathLike[str] | None, timeout: float
+    ) -> None:
+        self.url = (url if "://" in url else f"http://{url}").rstrip("/")
+        try:
+            self._http = httpx.Client(
+                base_url=self.url,
+                headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+                verify=_trusting(authority) if self.url.lower().startswith("https:") else False,
+                timeout=timeout,
+                limits=_LIMITS,
+                # A proxy that is set for downloads must not see the token.
+                trust_env=False,
+            )
+        except httpx.InvalidURL as error:
+            raise InvalidRequest(f"{url!r} is not a server's URL: {error}") from None
+        except UnicodeError:
+            raise InvalidRequest("the token is not one that `pitviper users token add` gave") from None
+
+    def json(self, method: str, path: str, **content: Any) -> Any:
+        try:
+            return self.request(method, path, **content).json()
+        except ValueError:
+            raise InvalidRequest(f"{self.url} is not a Pitviper gateway's HTTP address") from None
+
+    def request(self, method: str, path: str, **content: Any) -> httpx.Response:
+        if self._http.is_closed:
+            raise Unreachable("the client has been closed")
+        try:
+            reply = self._http.request(method, path, **content)
+        except httpx.ReadTimeout as error:
+            raise Late(f"{self.url} did not answer within {self._http.timeout.read:g} s") from error
+        except httpx.HTTPError as error:
+            raise Unreachable(f"no server answers at {self.url} ({error})") from error
+        if not reply.is_success:
+            raise self._error_in(reply)
+        return reply
+
+    def resolve(self, image: documents.Image) -> None:
+        """The server's URLs begin at its root, wherever a proxy has put that."""
+        image["url"] = self.url + image["url"].removeprefix(".")
+        image["thumbnail"] = self.url + image["thumbnail"].removeprefix(".")
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _error_in(self, reply: httpx.Response) -> PitviperError:
+        try:
+            cause, kind = reply.json()["error"], getattr(errors, reply.json()["kind"], PitviperError)
+        except (ValueError, LookupError, TypeError):
+            status = f"{reply.status_code} {reply.reason_phrase}"
+            return Unreachable(f"{self.url} answered {status}, and not as a Pitviper gateway does")
+        return (
+            kind(cause)
+            if isinstance(kind, type) and issubclass(kind, PitviperError)
+            else PitviperError(cause)
+        )
+
+
+def _trusting(authority: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=authority)
+    except OSError as error:
+        raise InvalidRequest(f"cannot read the certificate {authority}: {error.strerror}") from None

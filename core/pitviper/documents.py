@@ -174,10 +174,14 @@ class Algorithms(TypedDict):
 
 
 class Me(TypedDict):
-    """`name` is null without an account. `is_admin` allows uploads, edits and the cluster's status."""
+    """`name` is null without an account. `is_admin` allows uploads, the cluster's status and all edits.
+
+    `editable` lists the collections whose annotations an editor may change.
+    """
 
     name: str | None
     is_admin: bool
+    editable: list[str]
     has_accounts: bool
 
 

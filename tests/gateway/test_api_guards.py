@@ -7,10 +7,11 @@ import pytest
 
 from pitviper.gateway.accounts.guesses import MOST_FOR_NAME_AT_ADDRESS
 from pitviper.gateway.http.gate import MAX_BODY_BYTES
+from pitviper.gateway.http.protocol import MAX_HEAD_BYTES
 from tests.support.accounts import PASSWORD, add_users, signed
 from tests.support.gateway import gateway
 
-SEARCH, NOBODY = "/api/v1/search", {"name": None, "is_admin": False, "has_accounts": True}
+SEARCH, NOBODY = "/api/v1/search", {"name": None, "is_admin": False, "editable": [], "has_accounts": True}
 
 
 @pytest.fixture
@@ -57,6 +58,8 @@ def test_a_new_password_ends_a_cookie_and_an_mrml_session_is_none(guarded, regis
     session = guarded.open_session(signed("root"))
     for forged in (session, f"{session}.{value.partition('.')[2]}"):
         assert me(guarded, Cookie=f"{name}={forged}") == NOBODY
+    registry.change("ann", role="editor")
+    assert me(guarded, Authorization=f"Bearer {registry.add_token('ann')}")["editable"] == ["museum"]
     registry.set_password("root", "another password")
     assert me(guarded) == NOBODY
 
@@ -87,12 +90,13 @@ def test_every_reply_has_the_policy(server):
         assert reply.headers["X-Content-Type-Options"] == "nosniff"
 
 
-def test_a_body_is_refused_once_it_is_too_large_or_stalls(guarded):
-    def status_after(head, body=b""):
+def test_a_request_is_refused_once_it_is_too_large_or_stalls(guarded):
+    def status_after(head, body=b"", end="\r\n\r\n"):
         with socket.create_connection(("127.0.0.1", guarded.http.base_url.port), timeout=30) as connection:
-            connection.sendall(f"POST {SEARCH} HTTP/1.1\r\nHost: localhost\r\n{head}\r\n\r\n".encode() + body)
+            connection.sendall(f"POST {SEARCH} HTTP/1.1\r\nHost: localhost\r\n{head}{end}".encode() + body)
             return int(connection.recv(12)[-3:])
 
+    assert status_after("Long: " + "a" * MAX_HEAD_BYTES, end="") == 400
     too_many = MAX_BODY_BYTES + 1
     assert status_after(f"Content-Length: {too_many}") == 413
     assert status_after("Content-Type: multipart/form-data; boundary=a\r\nContent-Length: 999999999") == 413

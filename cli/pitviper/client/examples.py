@@ -58,6 +58,14 @@ def marks_of(like: Examples, unlike: Examples, id_of: Callable[[str], str]) -> M
     }
 
 
+def content_of(picture: Picture) -> bytes:
+    if isinstance(picture, Image):
+        return picture.read()
+    if (source := _source(picture, str)).field != "upload":
+        raise UnreadablePicture(f"cannot read {source.value[:300]}: there is no such file")
+    return source.content
+
+
 def _sides(region: Sequence[float] | None) -> tuple[float, ...]:
     if region is not None and len(region) != 4:
         raise InvalidRequest(f"a region must be left, top, width and height, and not {region!r}")

@@ -1,7 +1,7 @@
 """From an answer to its JSON, for HTTP and the command line alike, and from an id to its image."""
 
 from collections.abc import Callable, Iterable, Mapping
-from urllib.parse import quote_from_bytes, unquote
+from urllib.parse import unquote
 
 from pitviper import documents
 from pitviper.errors import InvalidRequest
@@ -13,6 +13,7 @@ from pitviper.gateway.queries import Answer, GroupShare, Indexed, Result, Scene
 UrlsIn = Callable[[str], UrlsOf]
 """By collection."""
 _PLACES = 6
+_SCALE = 10.0**_PLACES
 
 
 def id_of(image: Indexed) -> str:
@@ -52,21 +53,23 @@ def answer_document(answer: Answer, urls_in: UrlsIn) -> documents.Answer:
 
 def result_documents(results: Iterable[Result], urls_in: UrlsIn) -> list[documents.Result]:
     """A page may have thousands, so what they share is worked out once."""
-    homes: dict[str, tuple[str, UrlsOf]] = {}
+    homes: dict[str, tuple[str, UrlsOf, int]] = {}
     listed = []
     for result in results:
         collection, path = result.collection, result.path
         if collection not in homes:
-            homes[collection] = id_of(Indexed(collection, b"")), urls_in(collection)
-        start, urls_of = homes[collection]
+            urls_of = urls_in(collection)
+            homes[collection] = id_of(Indexed(collection, b"")), urls_of, len(urls_of(b"")[0])
+        start, urls_of, before_path = homes[collection]
         url, thumbnail = urls_of(path)
         document: documents.Result = {
-            "id": start + quote_from_bytes(path),
+            "id": start + url[before_path:],
             "collection": collection,
             "path": shown_path(path).decode(errors="replace"),
             "url": url,
             "thumbnail": thumbnail,
-            "score": round(result.score, _PLACES),
+            # Rounding to a number of places goes by way of text, and is several times as slow.
+            "score": round(result.score * _SCALE) / _SCALE,
         }
         if result.annotations is not None:
             document["annotations"] = result.annotations

@@ -3,9 +3,10 @@
 import os
 
 import xxhash
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import FileResponse
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.routing import Route
 
 from pitviper.errors import Denied, NotFound
 from pitviper.features.formats import media_type
@@ -67,7 +68,8 @@ def _thumbnail_response(request: Request, jpeg: bytes) -> Response:
     return Response(jpeg, headers=headers, media_type="image/jpeg")
 
 
-router = APIRouter(include_in_schema=False)
-for _kind, _answer in ((THUMBNAILS, thumbnail), (IMAGES, original)):
-    for _start in ("", f"/{SIGNED}/{{ticket}}"):
-        router.add_api_route(f"{_start}/{_kind}/{{image:any_path}}", _answer, methods=["GET", "HEAD"])
+ROUTES = [
+    Route(f"{start}/{kind}/{{image:any_path}}", answer)
+    for kind, answer in ((THUMBNAILS, thumbnail), (IMAGES, original))
+    for start in ("", f"/{SIGNED}/{{ticket}}")
+]

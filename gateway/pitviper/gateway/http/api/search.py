@@ -9,6 +9,7 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
+from starlette.routing import Route
 
 from pitviper import documents
 from pitviper.errors import InvalidRequest
@@ -57,6 +58,10 @@ async def search(request: Request) -> Response:
         body = part if isinstance(part, str) else await part.read(MAX_BODY_BYTES)
         files = {name: (f.filename or name, f.file) for name, f in form.items() if isinstance(f, UploadFile)}
         return await run_sync(_answer, Caller(request), body, files)
+
+
+PLAIN_ROUTE = Route(f"{documents.PREFIX}/search", search, methods=["POST"])
+"""This one answers, and the router's describes it."""
 
 
 def _answer(caller: Caller, body: str | bytes, files: Mapping[str, tuple[str, IO[bytes]]]) -> Response:

@@ -27,7 +27,7 @@ from pitviper.index.store import Store
 from pitviper.proto.listening import listen
 from tests.support.accounts import add_users
 from tests.support.gateway import database_in, gateway
-from tests.support.pictures import ODD_NAMES
+from tests.support.pictures import ODD_NAMES, scene
 from tests.support.processes import run
 
 _ORIENTATION = 0x0112
@@ -113,6 +113,18 @@ def test_the_grid_of_a_private_collection_holds_its_pictures_and_names_stay_text
     sizes = [Image.open(io.BytesIO(b64decode(i.get("src").partition(",")[2]))).size for i in grid.iter("img")]
     assert sizes == [(256, 192)] * len(results)
     assert results[0].thumbnail_url in results._repr_html_()
+
+
+def test_an_array_is_uploaded_annotated_and_found_by_its_words(store, tmp_path):
+    pixels = np.asarray(scene(3))
+    with database_in(tmp_path) as database, gateway(store, database, http=True) as running:
+        client = Client(str(running.http.base_url))
+        image = client.upload("new", "a/1 & 2.png", pixels)
+        assert client.annotate(image, {"title": "A heron"}).annotations == {"title": ["A heron"]}
+        (found,) = client.search("new", text="herons")
+        assert (np.asarray(Image.open(io.BytesIO(found.read()))) == pixels).all()
+        with pytest.raises(UnreadablePicture, match="no such file"):
+            client.upload("new", "b.png", "absent.png")
 
 
 def test_importing_it_loads_none_of_the_servers_libraries():

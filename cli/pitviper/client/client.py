@@ -2,13 +2,14 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 from urllib.parse import quote
 
 from pitviper import documents
 from pitviper.client.connection import Connection
-from pitviper.client.examples import Examples
+from pitviper.client.examples import Examples, Picture, content_of
 from pitviper.client.images import Image, image_in
 from pitviper.client.results import Results
 from pitviper.client.steps import Step
@@ -67,18 +68,28 @@ class Client:
         return Results(step.marked(like, unlike))
 
     def collections(self) -> list[documents.Collection]:
-        listed: documents.Collections = self._get("collections")
+        listed: documents.Collections = self._call("GET", "collections", {})
         return listed["collections"]
 
     def algorithms(self, collection: str | Iterable[str] = ()) -> list[documents.Algorithm]:
-        listed: documents.Algorithms = self._get("algorithms", collection=_listed(collection))
+        listed: documents.Algorithms = self._call("GET", "algorithms", {"collection": _listed(collection)})
         return listed["algorithms"]
 
     def image(self, collection: str, path: str) -> Image:
         """With its annotations."""
-        return image_in(
-            self._get("image", id=documents.id_of(collection, os.fsencode(path))), self._connection
-        )
+        named = {"id": documents.id_of(collection, os.fsencode(path))}
+        return image_in(self._call("GET", "image", named), self._connection)
+
+    def upload(self, collection: str, path: str, picture: Picture) -> Image:
+        """For admins. Pixels that came from no file are stored as a PNG or a TIFF."""
+        named, content = {"collection": collection, "name": path}, content_of(picture)
+        return image_in(self._call("POST", "uploads", named, content=content), self._connection)
+
+    def annotate(self, image: Image, fields: Mapping[str, str | Iterable[str] | None]) -> Image:
+        """For admins and editors. Each field stands in for its namesake, and None takes an edit back."""
+        edits = {name: None if values is None else _listed(values) for name, values in fields.items()}
+        edited: documents.Edited = self._call("PATCH", "annotations", {"id": image.id}, json={"fields": edits})
+        return replace(image, annotations=edited["annotations"])
 
     def close(self) -> None:
         self._connection.close()
@@ -92,8 +103,8 @@ class Client:
     def __repr__(self) -> str:
         return f"Client({self._connection.url!r})"
 
-    def _get(self, route: str, **parameters: object) -> Any:
-        return self._connection.json("GET", f"{documents.PREFIX}/{route}", params=parameters)
+    def _call(self, method: str, route: str, parameters: Mapping[str, object], **body: object) -> Any:
+        return self._connection.json(method, f"{documents.PREFIX}/{route}", params=parameters, **body)
 
 
 def _listed(given: object) -> list[Any]:

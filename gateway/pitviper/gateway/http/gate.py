@@ -35,9 +35,12 @@ _BODY = "pitviper.body"
 _SLOWEST_BYTES_PER_SECOND = 64 << 10
 
 
-def allow_body(request: Request, size: int) -> None:
-    """For a route that takes more than MAX_BODY_BYTES, and reads its body itself."""
-    request.scope[_BODY].size = size
+def allow_body(request: Request, size: int, *, is_trusted: bool = False) -> None:
+    """For a route that takes more than MAX_BODY_BYTES, and reads its body itself.
+
+    One that is trusted comes from an admin and goes to disk, so it takes none of the requests' shared memory.
+    """
+    request.scope[_BODY].size, request.scope[_BODY].is_trusted = size, is_trusted
 
 
 def reserve_of(request: Request) -> Reserve:
@@ -52,7 +55,7 @@ class _Body:
     def __init__(self, receive: Receive, stated: int, limits: Limits, reserve: Reserve) -> None:
         self._receive, self._stated, self._limits, self.reserve = receive, stated, limits, reserve
         self.size, self._read, self._is_whole = MAX_BODY_BYTES, 0, False
-        self._seconds_left = limits.transfer_seconds
+        self._seconds_left, self.is_trusted = limits.transfer_seconds, False
 
     async def receive(self) -> Message:
         if self._is_whole:
@@ -62,7 +65,8 @@ class _Body:
         try:
             async with asyncio.timeout(min(self._limits.idle_seconds, self._seconds_left)):
                 message = await self._receive()
-            self.reserve(size := len(message.get("body", b"")))
+            size = len(message.get("body", b""))
+            self.reserve(0 if self.is_trusted else size)
         except TimeoutError:
             raise HTTPException(408, "the request's body came too slowly, or stopped coming") from None
         except Unavailable as error:

@@ -63,7 +63,7 @@ def remove_upload(caller: Calling, image_id: Annotated[ImageId, Query(alias="id"
 async def _receive(caller: Caller, file: IO[bytes]) -> None:
     if caller.request.headers.get("Content-Type", "").startswith("multipart/"):
         raise InvalidRequest("send the picture itself as the body, and not in a form")
-    allow_body(caller.request, MAX_UPLOAD_BYTES)
+    allow_body(caller.request, MAX_UPLOAD_BYTES, is_trusted=True)
     try:
         async for chunk in caller.request.stream():
             await run_sync(file.write, chunk)

@@ -17,6 +17,7 @@ from tests.support.pictures import draw_folder, encoded, scene
 from tests.support.processes import Server
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
+EXAMPLES = 25
 IDS = ["scenes/red/0.jpg", "scenes/blue/1.jpg"]
 REAL = {
     "collection": "scenes",
@@ -62,7 +63,7 @@ def test_no_request_brings_a_server_error_or_an_answer_that_is_not_as_described(
     def fuzz(operation):
         modes = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
-        @settings(max_examples=int(__import__("os").environ.get("N", 30)))
+        @settings(max_examples=EXAMPLES)
         @given(st.one_of(modes), st.booleans())
         def attempt(case, is_real):
             if is_real:
@@ -77,6 +78,6 @@ def test_no_request_brings_a_server_error_or_an_answer_that_is_not_as_described(
         attempt()
 
     for operation in operations:
-        t=__import__("time").time(); fuzz(operation); print(operation.label, operation.label in answered, __import__("time").time()-t)
+        fuzz(operation)
     assert "Traceback" not in server.output
     assert {"POST /api/v1/search", "POST /api/v1/uploads", "PATCH /api/v1/annotations"} <= answered

@@ -61,21 +61,11 @@ def _ask_coordinators(targets: Sequence[str], security: Security) -> wire.Cluste
 
 
 def _ask_gateway(server: str, token: str | None, authority: Path | None) -> wire.ClusterStatus:
-    import httpx
+    from pitviper.client.connection import Connection
 
-    url = f"{server if '://' in server else f'http://{server}'}".rstrip("/") + f"{PREFIX}/status"
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    try:
-        trusted = ssl.create_default_context(cafile=authority)
-        # A proxy that is set for downloads must not see the token.
-        reply = httpx.get(url, headers=headers, verify=trusted, timeout=_SECONDS, trust_env=False)
-        if reply.is_error:
-            raise Unavailable(f"{server} refused: {reply.json()['error']}")
-        return json_format.Parse(reply.content, wire.ClusterStatus(), ignore_unknown_fields=True)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise Unavailable(f"no server answers at {server} ({error}): start one, or give --server") from error
-    except (ValueError, LookupError, TypeError, json_format.ParseError) as error:
-        raise InvalidRequest(f"{server} is not a Pitviper gateway's HTTP address") from error
+    with closing(Connection(server, token, authority, _SECONDS)) as connection:
+        status = connection.json("GET", f"{PREFIX}/status")
+    return json_format.ParseDict(status, wire.ClusterStatus(), ignore_unknown_fields=True)
 
 
 def _print_tables(status: wire.ClusterStatus, all_shards: bool) -> None:

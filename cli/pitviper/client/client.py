@@ -88,7 +88,9 @@ class Client:
     def annotate(self, image: Image, fields: Mapping[str, str | Iterable[str] | None]) -> Image:
         """For admins and editors. Each field stands in for its namesake, and None takes an edit back."""
         edits = {name: None if values is None else _listed(values) for name, values in fields.items()}
-        edited: documents.Edited = self._call("PATCH", "annotations", {"id": image.id}, json={"fields": edits})
+        edited: documents.Edited = self._call(
+            "PATCH", "annotations", {"id": image.id}, json={"fields": edits}
+        )
         return replace(image, annotations=edited["annotations"])
 
     def close(self) -> None:

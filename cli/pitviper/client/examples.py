@@ -110,7 +110,7 @@ def _encoded(picture: object) -> bytes:
     if not isinstance(image, PIL.Image.Image):
         raise InvalidRequest(
             "an example must be a path, bytes, a Pillow image, an array or a result, "
- f"not {type(image).__name__}"
+            f"not {type(image).__name__}"
         )
     # Loading a TIFF turns it upright, and drops its orientation.
     image.load()

@@ -48,4 +48,9 @@ def sign_out(caller: Calling, response: Response) -> documents.Me:
 
 
 def _described(viewer: Viewer, caller: Caller) -> documents.Me:
-    return {"name": viewer.name or None, "is_admin": viewer.is_admin, "editable": sorted(filter(viewer.may_edit, viewer.grants)), "has_accounts": caller.backend.access.has_accounts}
+    return {
+        "name": viewer.name or None,
+        "is_admin": viewer.is_admin,
+        "editable": sorted(filter(viewer.may_edit, viewer.grants)),
+        "has_accounts": caller.backend.access.has_accounts,
+    }

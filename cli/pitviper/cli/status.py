@@ -1,7 +1,6 @@
 """`pitviper status`."""
 
 import json
-import ssl
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +9,7 @@ from google.protobuf import json_format
 
 from pitviper.cli.terminal import counted, print_table
 from pitviper.documents import PREFIX
-from pitviper.errors import InvalidRequest, PitviperError, Unavailable
+from pitviper.errors import PitviperError, Unavailable
 from pitviper.gateway.status import status_as_json
 from pitviper.printable import printable
 from pitviper.proto.discovery import Discovery

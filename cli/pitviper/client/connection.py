@@ -47,7 +47,9 @@ class Connection:
         except httpx.ReadTimeout as error:
             raise Late(f"{self.url} did not answer within {self._http.timeout.read:g} s") from error
         except httpx.HTTPError as error:
-            raise Unreachable(f"no server answers at {self.url} ({error}): start one, or give its URL") from error
+            raise Unreachable(
+                f"no server answers at {self.url} ({error}): start one, or give its URL"
+            ) from error
         if not reply.is_success:
             raise self._error_in(reply)
         return reply

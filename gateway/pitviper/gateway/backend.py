@@ -7,7 +7,6 @@ from pitviper.gateway.accounts.access import Access
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.locations import UrlsOf, urls_in
-from pitviper.gateway.memory import SharedMemory
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.pictures import Outside
@@ -35,7 +34,6 @@ class Backend:
     # These wait for other servers, and would leave none for this one's own work.
     engine_turns: Turns = field(default_factory=lambda: Turns(32))
     relay_turns: Turns = field(default_factory=lambda: Turns(64))
-    memory: SharedMemory = field(default_factory=SharedMemory)
 
     def turns_for(self, query: Query, options: SearchOptions) -> Turns:
         if self.service.waits_for_engines(query, options):

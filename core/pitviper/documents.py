@@ -98,6 +98,13 @@ class Column(TypedDict):
     size: int
 
 
+class Learning(TypedDict):
+    """The narrowest scope of long-term learning that applied, and its version. 0 is nothing learnt yet."""
+
+    scope: str
+    version: int
+
+
 class Answer(TypedDict):
     """Best first, or so within each of the `columns`. `cursor` leads to the next page, if there is one."""
 
@@ -105,6 +112,7 @@ class Answer(TypedDict):
     notices: list[str]
     cursor: str | None
     scene: Scene | None
+    learning: NotRequired[Learning]
     columns: NotRequired[list[Column]]
 
 

@@ -10,6 +10,7 @@ from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.http.server import serving_http
+from pitviper.gateway.learning.shelf import Shelf
 from pitviper.gateway.limits import Limits
 from pitviper.gateway.meta.engines import Engines
 from pitviper.gateway.mrml.server import serving_mrml
@@ -49,6 +50,7 @@ def gateway(
     access=None,
     coordinator=None,
     http=False,
+    learning="off",
     engines=(),
     **limits,
 ):
@@ -65,7 +67,10 @@ def gateway(
             )
             stack.enter_context(others.kept())
         coordinator = coordinator or corpus.local_coordinator(store)
-        service = SearchService(coordinator, default, store=lambda: store, engines=others)
+        client.shelf = Shelf(database, learning)
+        service = SearchService(
+            coordinator, default, store=lambda: store, engines=others, learning=client.shelf
+        )
         curator = Curator(service, lambda: store, lambda _, work: work())
         client.backend = Backend(service, access, records, origins, Outside(urls, folders), curator)
         stack.callback(curator.close)

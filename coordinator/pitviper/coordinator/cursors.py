@@ -8,6 +8,7 @@ from pitviper.proto.v1 import coordinator_pb2 as wire
 
 
 def seal(cursor: wire.Cursor, request: wire.SearchRequest) -> bytes:
+    cursor.lessons[:] = request.lessons
     cursor.digest = _digest(cursor, request)
     return cursor.SerializeToString()
 
@@ -31,5 +32,6 @@ def _digest(cursor: wire.Cursor, request: wire.SearchRequest) -> int:
     place.CopyFrom(cursor)
     query.CopyFrom(request)
     place.digest, query.top, query.explain, query.annotations = 0, 0, False, False
+    query.ClearField("lesson_contents")
     query.cursor = place.SerializeToString(deterministic=True)
     return xxhash.xxh3_64_intdigest(query.SerializeToString(deterministic=True))

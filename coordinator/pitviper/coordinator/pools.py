@@ -28,6 +28,8 @@ class PooledGroup(NamedTuple):
     weigher: Weigher
     collections: list[str]
     """Those that have it."""
+    favour: float = 1.0
+    """The factor of its weight that long-term learning gives."""
 
 
 def pool(snapshots: Sequence[Snapshot]) -> list[PooledGroup]:

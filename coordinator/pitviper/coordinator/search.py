@@ -11,6 +11,7 @@ from pitviper.coordinator.explanations import explain
 from pitviper.coordinator.fanout import Fanout
 from pitviper.coordinator.filters import Filter
 from pitviper.coordinator.generations import Pins
+from pitviper.coordinator.learning.lessons import Taught
 from pitviper.coordinator.listing import list_images
 from pitviper.coordinator.object_reports import report_scene
 from pitviper.coordinator.passes import rank_by_estimates
@@ -33,9 +34,14 @@ _BLANK = "the example is blank, so it has no objects to look for"
 
 class Search:
     def __init__(
-        self, request: wire.SearchRequest, after: wire.Cursor | None, pins: Pins, read_rows: RowReader
+        self,
+        request: wire.SearchRequest,
+        after: wire.Cursor | None,
+        pins: Pins,
+        read_rows: RowReader,
+        taught: Taught | None = None,
     ) -> None:
-        self._read_rows = read_rows
+        self._read_rows, self._taught = read_rows, taught
         self._started, self._request, self._after, self._pins = time.monotonic(), request, after, pins
         self._response = wire.SearchResponse()
         methods = request.methods or [DEFAULT_METHOD]
@@ -46,6 +52,8 @@ class Search:
             Leaf(method, pins[first].pooled_with([pins[name] for name in others]))
             for method, (first, *others) in zip(methods, homes, strict=True)
         ]
+        if taught:
+            self._leaves = [Leaf(method, taught.groups(groups)) for method, groups in self._leaves]
         self._scopes = self._scopes_in(sorted({name for names in homes for name in names}))
         self._snapshots = [scope.snapshot for scope in self._scopes.values()]
 
@@ -53,8 +61,9 @@ class Search:
         request, response = self._request, self._response
         has_words = any(words.typed for words in request.words)
         with Stage("examples"):
+            companions = self._taught.companions(request, self._pins) if self._taught else ()
             examples, notices = read_examples(
-                request.examples, self._pins, self._read_rows, has_words=has_words
+                [*request.examples, *companions], self._pins, self._read_rows, has_words=has_words
             )
         response.notices.extend(notices)
         cursor = self._rank(fanout, examples, has_words) if examples or has_words else self._sample()

@@ -11,6 +11,8 @@ from pitviper.coordinator.examples import absence_of
 from pitviper.coordinator.fanout import Fanout
 from pitviper.coordinator.following import Follower
 from pitviper.coordinator.generations import Generations, Pins
+from pitviper.coordinator.learning.lessons import Lessons
+from pitviper.coordinator.learning.study import study
 from pitviper.coordinator.search import Search
 from pitviper.coordinator.status import status_of
 from pitviper.coordinator.stored_rows import RowsFromWorkers, read_mapped
@@ -32,9 +34,11 @@ class Coordinator:
         self._read_rows = read_mapped if is_beside_workers else RowsFromWorkers(self._fanout)
         self._browser = Browser(self._fanout, self._read_rows)
         self._follower: Follower | None = None
+        self._lessons = Lessons()
         self.handlers: Handlers = {
             "Search": self.search,
             "Browse": self.browse,
+            "Study": self.study,
             "ListCollections": self.list_collections,
             "GetThumbnail": self.get_thumbnail,
             "DescribeImages": self.describe_images,
@@ -70,14 +74,22 @@ class Coordinator:
         return status
 
     def search(self, request: wire.SearchRequest) -> wire.SearchResponse:
+        taught = self._lessons.named_in(request) if request.lessons else None
+        if taught and taught.lacking:
+            return wire.SearchResponse(lacking_lessons=taught.lacking)
         after = unseal(request)
         return self._generations.read(
-            lambda pins: Search(request, after, pins, self._read_rows).run(self._fanout),
+            lambda pins: Search(request, after, pins, self._read_rows, taught).run(self._fanout),
             after.generations if after else {},
         )
 
     def browse(self, request: wire.BrowseRequest) -> wire.BrowseResponse:
         return self._generations.read(partial(self._browser.browse, request), {})
+
+    def study(self, request: wire.StudyRequest) -> wire.StudyResponse:
+        return self._generations.read(
+            lambda pins: study(request, pins[request.collection], self._read_rows), {}
+        )
 
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
         if request.HasField("name"):

@@ -55,7 +55,7 @@ class Chorus:
         )
         # Another weighting is asked for to see what it does, so the blend then leaves it as it is.
         self._learns = leaf.method.blend and leaf.method.weighting == DEFAULT_SCHEME
-        self._stated = {group.name: self._stated_weight(group) for group in leaf.groups}
+        self._stated = {group.name: self._stated_weight(group) * group.favour for group in leaf.groups}
         groups = [group for group in leaf.groups if self._stated[group.name] and _can_hear(group, examples)]
         self._relevances = [example.relevance for example in examples]
         usual = usual_weights({group.name: group.kind for group in groups}, self._relevances)

@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.queries import Learnt
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 
@@ -13,3 +15,19 @@ class CoordinatorCalls(Protocol):
     def describe_images(self, request: wire.ImageNames) -> wire.Descriptions: ...
     def catch_up(self, commit: wire.Commit) -> wire.Commit: ...
     def get_status(self, request: wire.StatusRequest) -> wire.ClusterStatus: ...
+
+
+class GatewayCalls(CoordinatorCalls, Protocol):
+    """With the one that a gateway makes for itself, and never for a viewer."""
+
+    def study(self, request: wire.StudyRequest) -> wire.StudyResponse: ...
+
+
+class Learning(Protocol):
+    """It spares a search that does not learn the import of a database's libraries."""
+
+    usual_scope: str
+
+    def search(
+        self, coordinator: CoordinatorCalls, request: wire.SearchRequest, scope: str, viewer: Viewer
+    ) -> tuple[wire.SearchResponse, Learnt]: ...

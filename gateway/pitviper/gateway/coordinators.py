@@ -32,6 +32,9 @@ class Coordinators:
     def browse(self, request: wire.BrowseRequest) -> wire.BrowseResponse:
         return cast(wire.BrowseResponse, self._call("Browse", request))
 
+    def study(self, request: wire.StudyRequest) -> wire.StudyResponse:
+        return cast(wire.StudyResponse, self._call("Study", request))
+
     def list_collections(self, request: wire.ListCollectionsRequest) -> wire.ListCollectionsResponse:
         return cast(wire.ListCollectionsResponse, self._call("ListCollections", request))
 

@@ -29,6 +29,14 @@ WEIGHTINGS = {
     "coordination": "Coordination level",
     "probability": "Probability",
 }
+OFF, USUAL = "off", "default"
+LEARNING = {
+    USUAL: "As the server is set",
+    OFF: "No earlier marks",
+    "user": "My own earlier marks, then my domain's and everyone's",
+    "domain": "My domain's earlier marks, then everyone's",
+    "all": "Everyone's earlier marks",
+}
 
 
 class Definition(NamedTuple):
@@ -62,6 +70,7 @@ DEFINITIONS = {
     "parts": Definition("Parts", "Methods whose weighted mean is the score.", ()),
     "top": Definition("Results", "How many results to return.", 20, 0, MAX_RESULTS),
     "exact": Definition("Exact", "Score every image.", False),
+    "learning": Definition("Long-term learning", "Whose earlier marks count.", USUAL, choices=LEARNING),
     "cutoff": Definition("Cut-off", "The least score to return."),
     "time_limit": Definition(
         "Time limit", "Evaluate only as many block features as fit in these seconds.", None, 0, 3600

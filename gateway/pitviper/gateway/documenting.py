@@ -46,6 +46,8 @@ def answer_document(answer: Answer, urls_in: UrlsIn) -> documents.Answer:
         "cursor": answer.cursor,
         "scene": _scene(answer.scene) if answer.scene else None,
     }
+    if answer.learnt:
+        document["learning"] = {"scope": answer.learnt.scope, "version": answer.learnt.version}
     if answer.columns:
         document["columns"] = [{"collections": list(names), "size": size} for names, size in answer.columns]
     return document

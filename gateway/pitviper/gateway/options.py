@@ -77,12 +77,13 @@ class Method(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             update["weight"] = (self.weight or 1) * part.weight / total
             yield from part.model_copy(update=update).leaves()
 
-    @field_validator("algorithm", "weighting", "descriptors")
+    @field_validator("algorithm", "weighting", "descriptors", "learning", check_fields=False)
     @classmethod
     def _is_a_choice(cls, value: str, field: ValidationInfo) -> str:
         choices = DEFINITIONS[str(field.field_name)].choices or {}
         if value not in choices:
-            raise ValueError(f"the {str(field.field_name).removesuffix('s')}s are {', '.join(choices)}")
+            kind = "scope" if field.field_name == "learning" else str(field.field_name).removesuffix("s")
+            raise ValueError(f"the {kind}s are {', '.join(choices)}")
         return value
 
     @field_validator("groups", mode="before")
@@ -117,6 +118,7 @@ class SearchOptions(Method, frozen=True):
 
     top: int = _defined("top")
     exact: bool = _defined("exact")
+    learning: str = _defined("learning")
     cutoff: float | None = _defined("cutoff")
     time_limit: float | None = _defined("time_limit")
     """In seconds. 0 is no limit."""

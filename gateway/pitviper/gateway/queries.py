@@ -117,6 +117,15 @@ class Column(NamedTuple):
     size: int
 
 
+class Learnt(NamedTuple):
+    """What long-term learning gave to an answer."""
+
+    scope: str
+    """The narrowest that had anything to give."""
+    version: int
+    """0 if none had."""
+
+
 class Answer(NamedTuple):
     results: list[Result]
     """Best first."""
@@ -128,6 +137,8 @@ class Answer(NamedTuple):
     """With explanations, if objects were matched."""
     columns: Sequence[Column] = ()
     """If there are any, the results are theirs end to end, and are best first only within each."""
+    learnt: Learnt | None = None
+    """None while learning is off."""
 
 
 def object_numbers(listed: str, spelling: str) -> list[int]:

@@ -13,10 +13,11 @@ from pitviper.gateway.accounts.guard import Guard, check_rights
 from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
 from pitviper.gateway.browsing import Browse, Display, browse_request, display_of
-from pitviper.gateway.calls import CoordinatorCalls
+from pitviper.gateway.calls import CoordinatorCalls, Learning
 from pitviper.gateway.decoders import Caption, Extract, Source, caption_here, extract_here
+from pitviper.gateway.definitions import OFF, USUAL
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.queries import Answer, Encoded, Example, Indexed, Query, Upload, is_neutral
+from pitviper.gateway.queries import Answer, Encoded, Example, Indexed, Learnt, Query, Upload, is_neutral
 from pitviper.gateway.requests import check_limit, features_needed, request_for, searchable_groups
 from pitviper.index.store import Store, StoredFile
 from pitviper.printable import printable
@@ -43,9 +44,10 @@ class SearchService:
         *,
         store: Callable[[], Store] | None = None,
         engines: "Engines | None" = None,
+        learning: Learning | None = None,
     ) -> None:
         """`store` opens the store, from which it reads only the files of uploads."""
-        self._store, self._engines = store, engines
+        self._store, self._engines, self._learning = store, engines, learning
         self._guard = None if viewer.is_admin else Guard(coordinator, viewer)
         self._coordinator: CoordinatorCalls = self._guard or coordinator
         self._default = default_collection if viewer.may_see(default_collection or "") else None
@@ -60,6 +62,7 @@ class SearchService:
             viewer,
             store=self._store,
             engines=self._engines,
+            learning=self._learning,
         )
 
     def engine_of(self, collection: str) -> str:
@@ -194,9 +197,19 @@ class SearchService:
                 if (pixels := pixels + own_pixels) > MAX_UPLOADED_PIXELS:
                     raise InvalidRequest(f"the examples are past the limit of {MAX_UPLOADED_PIXELS:,} pixels")
         with Stage("coordinator"):
-            response = self._coordinator.search(request)
+            response, learnt = self._ask(request, options.learning)
         response.notices.extend(dict.fromkeys(notices))
-        return answer_of(response, options, self._groups_in)
+        answer = answer_of(response, options, self._groups_in)
+        return answer._replace(learnt=learnt) if learnt else answer
+
+    def _ask(self, request: wire.SearchRequest, stated: str) -> tuple[wire.SearchResponse, Learnt | None]:
+        if not self._learning or (scope := self._learning.usual_scope if stated == USUAL else stated) == OFF:
+            return self._coordinator.search(request), None
+        response, learnt = self._learning.search(self._coordinator, request, scope, self.viewer)
+        if not learnt.version and stated != USUAL:
+            own = "your marks, or " if scope == "user" and self.viewer.person else ""
+            response.notices.append(f"nothing has been learnt yet: that takes {own}marks of two known users")
+        return response, learnt
 
     def _best_copy(self, image: Indexed) -> Source:
         return self.original(image) or io.BytesIO(self.thumbnail(image))

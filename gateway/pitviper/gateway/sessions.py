@@ -48,6 +48,7 @@ class Session(NamedTuple):
     name: str
     settings: Settings
     credential: str = ""
+    owner: bytes | None = None
 
 
 class Sessions:
@@ -62,7 +63,8 @@ class Sessions:
 
     def open(self, credentials: Credentials, name: str) -> Session:
         number = _IDS.start + secrets.randbelow(_IDS.stop - _IDS.start)
-        row = {"id": number, "user_name": credentials.user_name, "owner": self._owner(credentials)}
+        owner = self._owner(credentials)
+        row = {"id": number, "user_name": credentials.user_name, "owner": owner}
         row |= {"name": name, "settings": _NEW_SETTINGS, "in_use": False, "closed": False}
         row["credential"] = credentials.credential
         # Counting takes longer than opening, so the limit may be passed by a thousandth.
@@ -72,7 +74,7 @@ class Sessions:
             connection.execute(_INSERT, row | {"last_used": self._clock()})
             if is_due:
                 self._make_room(connection)
-        return Session(str(number), credentials.user_name, name, Settings(), credentials.credential)
+        return Session(str(number), credentials.user_name, name, Settings(), credentials.credential, owner)
 
     def resume(self, session_id: str, credentials: Credentials) -> Session:
         row = self._row(session_id)
@@ -187,7 +189,12 @@ class Sessions:
 
 def _session(row: dict[str, Any]) -> Session:
     return Session(
-        str(row["id"]), row["user_name"], row["name"], decode_settings(row["settings"]), row["credential"]
+        str(row["id"]),
+        row["user_name"],
+        row["name"],
+        decode_settings(row["settings"]),
+        row["credential"],
+        row["owner"],
     )
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pitviper.cli.commands.parameters import option, store_option
+from pitviper.cli.terminal import counted
 from pitviper.errors import NotFound
 from pitviper.index.address import StoreAddress
 
@@ -59,7 +60,7 @@ def prune(older_than: int | None, user: str | None, database: str | None, store:
         raise click.UsageError("give --older-than DAYS, --user NAME or both")
     with closing(open_database(store, database)) as opened:
         removed = prune_log(opened, days=older_than, user=user)
-    print(f"Removed {removed:,} {'entry' if removed == 1 else 'entries'} from the log.")
+    print(f"Removed {counted(removed, 'entry', 'entries')} from the log.")
 
 
 def open_database(store: StoreAddress, stated: str | None, *, creates: bool = False) -> "Database":

@@ -1,6 +1,6 @@
 """Weights for block groups. Only these are pruned, as they hold nearly all of a query's features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,14 @@ _WORTH_PLACES = 1 << 16
 
 
 class BlockWeigher:
-    def __init__(self, kind: Blocks, counts: TermCounts, images: int) -> None:
-        self._kind, self._counts, self._images = kind, counts, images
+    def __init__(self, kind: Blocks, counts: TermCounts, images: int, favours: Floats | float = 1.0) -> None:
+        """`favours` multiply the rarities of the counts' terms."""
+        self._kind, self._counts, self._images, self._favours = kind, counts, images, favours
         self._rarities: dict[Formula, Floats] = {}
         self._squares: dict[Formula, NDArray[np.uint32]] = {}
+
+    def favouring(self, favours: Callable[[NDArray[np.uint64]], Floats]) -> "BlockWeigher":
+        return BlockWeigher(self._kind, self._counts, self._images, favours(self._counts.terms))
 
     def weigh(
         self, rows: Sequence[bytes], factors: Floats, scheme: Scheme, pruning: Pruning
@@ -66,7 +70,7 @@ class BlockWeigher:
         if formula not in self._rarities:
             # A term that no image holds can match nothing, and keeps a rarity of 0.
             rarity = np.zeros(self._kind.vocabulary_size)
-            rarity[self._counts.terms] = formula(self._counts.images / self._images)
+            rarity[self._counts.terms] = formula(self._counts.images / self._images) * self._favours
             self._rarities[formula] = rarity.reshape(self._kind.positions, self._kind.values)
         return self._rarities[formula]
 

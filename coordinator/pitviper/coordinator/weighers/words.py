@@ -1,6 +1,6 @@
 """Weights for words: in every scheme, the intersection of frequencies times the word's rarity."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,14 @@ _SHIFT = 6
 
 
 class WordWeigher:
-    def __init__(self, counts: TermCounts, images: int) -> None:
-        self._counts, self._images = counts, images
+    def __init__(
+        self, counts: TermCounts, images: int, favours: Callable[[NDArray[np.uint64]], Floats] | None = None
+    ) -> None:
+        """`favours` gives the factors of some terms' rarities."""
+        self._counts, self._images, self._favours = counts, images, favours
+
+    def favouring(self, favours: Callable[[NDArray[np.uint64]], Floats]) -> "WordWeigher":
+        return WordWeigher(self._counts, self._images, favours)
 
     def weigh(self, rows: Sequence[bytes], factors: Floats, _: Scheme, __: Pruning) -> Weighed | None:
         known = self._counts.terms
@@ -28,7 +34,7 @@ class WordWeigher:
             return None
         parts = factors[owners] * words["frequency"] * (1 << _SHIFT)
         liked, unliked = np.bincount(numbers, parts.clip(0)), np.bincount(numbers, (-parts).clip(0))
-        rarity = word_rarity(self._counts.images[lines] / self._images)
+        rarity = self._rarity(lines)
         # Caps are rounded up by at most a half each, and the scale leaves room for that.
         weights = np.floor(rarity * (SCALE / ((np.maximum(liked, unliked) + 1) * rarity).sum()))
         norm = float(max((liked * weights).sum(), (unliked * weights).sum()))
@@ -43,7 +49,7 @@ class WordWeigher:
     def likenesses(self, rows: Sequence[bytes]) -> Floats:
         """The cosines of the rows, by their words' rarity."""
         _, owners, lines, numbers = self._held(rows)
-        rarity = word_rarity(self._counts.images[lines] / self._images)
+        rarity = self._rarity(lines)
         lengths = np.sqrt(np.bincount(owners, rarity[numbers], len(rows))).clip(1e-9)
         # Most words are one row's alone, and add only to its length.
         is_shared = np.bincount(numbers) > 1
@@ -53,6 +59,10 @@ class WordWeigher:
         cosines: Floats = (holds * rarity[is_shared]) @ holds.T / lengths / lengths[:, None]
         np.fill_diagonal(cosines, 1)
         return cosines
+
+    def _rarity(self, lines: NDArray[np.intp]) -> Floats:
+        rarity = word_rarity(self._counts.images[lines] / self._images)
+        return rarity * self._favours(self._counts.terms[lines]) if self._favours else rarity
 
     def _held(self, rows: Sequence[bytes]) -> tuple[NDArray[Any], ...]:
         """The words that any image holds, their rows, the counts' lines for them, and each one's of those."""

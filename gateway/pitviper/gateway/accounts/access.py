@@ -96,5 +96,12 @@ def _viewer(directory: Directory, credential: Credential) -> Viewer:
     user = directory.users[credential.user_name]
     is_admin = user.role == ADMIN
     return Viewer(
-        user.name, credential.id, is_admin, is_admin, user.grants, directory.published, user.role == EDITOR
+        user.name,
+        credential.id,
+        is_admin,
+        is_admin,
+        user.grants,
+        directory.published,
+        user.role == EDITOR,
+        user.domain,
     )

@@ -9,6 +9,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
 from pitviper.errors import InvalidRequest
+from pitviper.gateway.accounts.viewer import Person
 from pitviper.printable import printable
 
 MIN_PASSWORD_LENGTH = 8
@@ -24,6 +25,11 @@ _HASHER = PasswordHasher(time_cost=2, memory_cost=19 << 10, parallelism=1)
 def user_name_of(typed: str) -> str:
     """Phones add a capital, and keyboards differ in how they write accents."""
     return normalize("NFKC", printable(typed.strip())).lower()
+
+
+def person_called(name: str, proof: str) -> Person:
+    name = user_name_of(name)
+    return Person("" if name in PLACEHOLDERS else name, proof)
 
 
 def new_id() -> str:

@@ -2,6 +2,16 @@
 
 from typing import NamedTuple
 
+ACCOUNT, LOCAL = "account", "local"
+
+
+class Person(NamedTuple):
+    """Someone whose marks are learnt from. A name with another proof is another person."""
+
+    name: str = ""
+    proof: str = LOCAL
+    """ACCOUNT. Or, on this machine while there are no accounts, a hash of the password, or LOCAL for none."""
+
 
 class Viewer(NamedTuple):
     name: str = ""
@@ -12,6 +22,20 @@ class Viewer(NamedTuple):
     grants: frozenset[str] = frozenset()
     published: frozenset[str] = frozenset()
     is_editor: bool = False
+    domain: str = ""
+    claim: Person = Person()
+    """Who a session says that it is."""
+
+    @property
+    def person(self) -> Person | None:
+        """None for a stranger, who could pose as any number of people."""
+        if self.credential:
+            return Person(self.name, ACCOUNT)
+        return self.claim if self.is_admin else None
+
+    @property
+    def proof(self) -> str:
+        return person.proof if (person := self.person) else ""
 
     def may_edit(self, collection: str) -> bool:
         """Its annotations. That a collection is published lets nobody change it."""

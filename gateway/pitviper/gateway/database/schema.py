@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
-REVISION = 2
+REVISION = 3
 """The number of the newest file in `migrations/versions`."""
 
 metadata = MetaData()
@@ -40,9 +40,40 @@ log = Table(
     # Both are JSON. With the marks in their step's row, a batch is one statement and needs no ids back.
     Column("details", Text, nullable=False),
     Column("marks", Text, nullable=False),
+    # How the user's name was checked. Empty for a stranger, from whom nothing is learnt.
+    Column("proof", Text, nullable=False, server_default=""),
     Index("log_by_time", "time"),
     # An id is never used again, so a reader can go on from the last that it saw.
     sqlite_autoincrement=True,
+)
+
+# One row. Every change to the ledgers adds one to the version. They hold the log up to the id `position`.
+learning = Table(
+    "learning",
+    metadata,
+    Column("version", BigInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),
+)
+
+ledgers = Table(
+    "ledgers",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    *(Column(name, Text, nullable=False) for name in ("collection", "scope", "name", "proof", "domain")),
+    *(Column(name, BigInteger, nullable=False) for name in ("version", "people", "searches")),
+    # Null for the one row of each key that is live.
+    Column("replaced", Double),
+    Column("recent", Text, nullable=False),
+    Column("tally", LargeBinary, nullable=False),
+    Index("ledgers_by_key", "collection", "scope", "name", "proof"),
+)
+
+# The log names images by path. This has the content that was last seen at each, for after a file has moved.
+marked_images = Table(
+    "marked_images",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("content", BigInteger, nullable=False),
 )
 
 # One row. Every change to the next four tables adds one, so a gateway need read only this to stay current.

@@ -32,6 +32,8 @@ class Entry(NamedTuple):
     details: Mapping[str, str]
     """By their names in MRML. A step has its collections, algorithm and words here."""
     marks: Sequence[Mark] = ()
+    proof: str = ""
+    """The `Person`'s, or empty for a stranger."""
 
     def size(self) -> int:
         """About the bytes that it takes in memory."""
@@ -52,6 +54,7 @@ def to_row(entry: Entry, secret: bytes) -> dict[str, object]:
         "user_name": safe(entry.user_name),
         "session": safe(entry.session),
         "transaction": safe(entry.transaction),
+        "proof": entry.proof,
         "details": json.dumps({name: safe(text) for name, text in entry.details.items()}),
         "marks": json.dumps(list(map(_listed, entry.marks))),
     }
@@ -68,4 +71,4 @@ def from_row(row: Mapping[Any, Any]) -> Entry:
         for name, path, relevance, *region in json.loads(row["marks"])
     ]
     who = row["user_name"], row["session"], row["transaction"]
-    return Entry(row["time"], row["kind"], *who, json.loads(row["details"]), marks)
+    return Entry(row["time"], row["kind"], *who, json.loads(row["details"]), marks, row["proof"])

@@ -17,11 +17,19 @@ _BATCH = 1000
 def read_log(database: Database, *, days: float | None = None, user: str | None = None) -> Iterator[Entry]:
     """In the order of writing, and only from the last `days`."""
     recent = [] if days is None else [log.c.time >= time.time() - days * DAY]
-    query = select(log).where(log.c.id <= _last_id(database), *recent, *_of(user)).order_by(log.c.id)
+    query = select(log).where(log.c.id <= last_id(database), *recent, *_of(user)).order_by(log.c.id)
     after = 0
     while rows := database.read(query.where(log.c.id > after).limit(_BATCH)):
         yield from map(from_row, rows)
         after = rows[-1]["id"]
+
+
+def read_after(database: Database, position: int, most: int) -> tuple[dict[int, Entry], int]:
+    """The next steps of known people that have marks, by id, and the id up to which there are no others."""
+    end = last_id(database)
+    query = select(log).where(log.c.id.between(position + 1, end), log.c.proof != "", log.c.marks != "[]")
+    entries = {row["id"]: from_row(row) for row in database.read(query.order_by(log.c.id).limit(most))}
+    return entries, max(entries) if len(entries) == most else max(end, position)
 
 
 def prune_log(database: Database, *, days: float | None = None, user: str | None = None) -> int:
@@ -31,14 +39,14 @@ def prune_log(database: Database, *, days: float | None = None, user: str | None
 
 
 def cap_log(database: Database, entries: int = MAX_ENTRIES) -> None:
-    _remove(database, log.c.id <= _last_id(database) - entries)
+    _remove(database, log.c.id <= last_id(database) - entries)
 
 
 def _of(user: str | None) -> list[ColumnElement[bool]]:
     return [] if user is None else [log.c.user_name == user]
 
 
-def _last_id(database: Database) -> int:
+def last_id(database: Database) -> int:
     return database.read(select(func.max(log.c.id).label("id")))[0]["id"] or 0
 
 

@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from itertools import islice
 
-from sqlalchemy import insert
+from sqlalchemy import func, insert, select
 
 from pitviper.gateway.database import schema
 from pitviper.gateway.database.connection import Database
@@ -16,6 +16,7 @@ from pitviper.gateway.log.entries import Entry, to_row
 
 MAX_WAITING_BYTES = 32 << 20
 _BATCH = 500
+_ADVISORY_LOCK = int.from_bytes(b"pv log")
 _log = logging.getLogger(__name__)
 
 
@@ -42,6 +43,9 @@ class LogWriter:
                 batch = list(islice(self._waiting, _BATCH))
             rows = [to_row(entry, self._database.secret) for entry in batch]
             with self._database.writing() as connection:
+                # So that ids commit in rising order, and no reader that goes on from one misses an entry.
+                if connection.dialect.name == "postgresql":
+                    connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
                 connection.execute(insert(schema.log), rows)
             with self._lock:
                 self._room += sum(self._waiting.popleft().size() for _ in batch)

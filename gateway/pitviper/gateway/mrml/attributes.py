@@ -21,6 +21,7 @@ RESULT_OPTIONS = {
     "cutoff": ("result-cutoff",),
     "time_limit": ("cui-pr-time-cutoff-point",),
     "exact": ("pv-exact",),
+    "learning": ("pv-learning",),
     "explain": ("pv-explain",),
     "annotations": ("pv-annotations",),
     "side_by_side": ("pv-side-by-side",),
@@ -95,6 +96,6 @@ def with_options(options: SearchOptions, stated: Mapping[str, tuple[str, object]
 def _value(option: str, text: str) -> object:
     if option in SWITCHES:
         return is_true(text)
-    if option == "descriptors":
+    if option in ("descriptors", "learning"):
         return text.lower()
     return _WEIGHTING_BY_NAME.get(text.lower(), text) if option == "weighting" else text

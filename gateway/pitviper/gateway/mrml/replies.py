@@ -48,15 +48,16 @@ def session_list(names: Mapping[str, str]) -> bytes:
 def query_result(answer: Answer, urls_in: Callable[[str], UrlsOf]) -> bytes:
     urls_of = {name: urls_in(name) for name in {result.collection for result in answer.results}}
     # A template is faster than a tree. Numbers, cursors and percent-encoded URLs hold nothing to escape.
-    cursor = f' pv-cursor="{answer.cursor}"' if answer.cursor else ""
+    about = f' pv-cursor="{answer.cursor}"' if answer.cursor else ""
+    about += ' pv-learning="{}" pv-learning-version="{}"'.format(*answer.learnt) if answer.learnt else ""
     if answer.columns:
-        lines, results = [f"<query-result{cursor}>"], iter(answer.results)
+        lines, results = [f"<query-result{about}>"], iter(answer.results)
         for collections, size in answer.columns:
             lines.append(f'<query-result pv-collections="{_escaped("/".join(collections))}">')
             lines += [*_listed(islice(results, size), urls_of), "</query-result>"]
     else:
         lines = _listed(answer.results, urls_of)
-        lines[0] = f"<query-result{cursor}>{lines[0]}"
+        lines[0] = f"<query-result{about}>{lines[0]}"
     lines += _scene(answer.scene) if answer.scene else ()
     # Never as `error`, which some clients take for the failure of the whole message.
     lines += [f'<pv-notice message="{_escaped(notice)}"/>' for notice in answer.notices]

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from pitviper.errors import InvalidRequest, NotFound
-from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.accounts.credentials import person_called
+from pitviper.gateway.accounts.viewer import LOCAL, Viewer
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.log.entries import Entry, Mark
 from pitviper.gateway.mrml import replies
@@ -98,7 +99,7 @@ class Visit:
     def viewer(self) -> Viewer:
         """Anonymous under a session that is unknown: clients list collections under placeholders."""
         self.last_viewer = self._access.anonymous()
-        if self._access.has_accounts and self.session_id:
+        if self.session_id and (self._access.has_accounts or self._session):
             with suppress(NotFound):
                 self.last_viewer = self._holder_of(self.current())
         return self.last_viewer
@@ -123,7 +124,10 @@ class Visit:
 
     def _holder_of(self, session: Session) -> Viewer:
         if not session.credential:
-            return self._access.anonymous()
+            if not session.user_name:
+                return self._access.anonymous()
+            proof = session.owner[:16].hex() if session.owner else LOCAL
+            return self._access.anonymous()._replace(claim=person_called(session.user_name, proof))
         # It may have been opened in the very moment of a revocation, which then could not delete it.
         if not (holder := self._access.holder_of(session.credential)):
             raise unknown_session(session.id)
@@ -148,5 +152,5 @@ class Visit:
         transaction = (
             self._transaction or name_in(self._root, "transaction-id") or session.settings.transaction
         )
-        entry = Entry(time.time(), kind, session.user_name, session.id, transaction, details, marks)
-        self._records.log(entry)
+        who = session.user_name, session.id, transaction
+        self._records.log(Entry(time.time(), kind, *who, details, marks, self._holder_of(session).proof))

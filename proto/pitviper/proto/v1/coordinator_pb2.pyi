@@ -45,6 +45,26 @@ Global___ImageName: _TypeAlias = ImageName  # noqa: Y015
 class SearchRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LessonContentsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     COLLECTIONS_FIELD_NUMBER: _builtins.int
     EXAMPLES_FIELD_NUMBER: _builtins.int
     TOP_FIELD_NUMBER: _builtins.int
@@ -59,6 +79,8 @@ class SearchRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _builtins.int
     ANNOTATIONS_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    LESSON_CONTENTS_FIELD_NUMBER: _builtins.int
     top: _builtins.int
     exact: _builtins.bool
     """Forbids skipping any image."""
@@ -100,6 +122,14 @@ class SearchRequest(_message.Message):
     def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """If there are any, only these objects of the first positive example are looked for."""
 
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The ids of what long-term learning is to apply, from the widest scope to the narrowest."""
+
+    @_builtins.property
+    def lesson_contents(self) -> _containers.ScalarMap[_builtins.int, _builtins.bytes]:
+        """Packed tallies, for those that a response to this request has said that it lacks."""
+
     def __init__(
         self,
         *,
@@ -117,10 +147,12 @@ class SearchRequest(_message.Message):
         explain: _builtins.bool = ...,
         annotations: _builtins.bool = ...,
         objects: _abc.Iterable[_builtins.int] | None = ...,
+        lessons: _abc.Iterable[_builtins.int] | None = ...,
+        lesson_contents: _abc.Mapping[_builtins.int, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff", "cutoff", b"cutoff"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff", "annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "cutoff", b"cutoff", "exact", b"exact", "examples", b"examples", "explain", b"explain", "folders", b"folders", "methods", b"methods", "objects", b"objects", "only", b"only", "time_limit", b"time_limit", "top", b"top", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff", "annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "cutoff", b"cutoff", "exact", b"exact", "examples", b"examples", "explain", b"explain", "folders", b"folders", "lesson_contents", b"lesson_contents", "lessons", b"lessons", "methods", b"methods", "objects", b"objects", "only", b"only", "time_limit", b"time_limit", "top", b"top", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cutoff: _TypeAlias = _typing.Literal["cutoff"]  # noqa: Y015
     _WhichOneofArgType__cutoff: _TypeAlias = _typing.Literal["_cutoff", b"_cutoff"]  # noqa: Y015
@@ -383,6 +415,7 @@ class SearchResponse(_message.Message):
     NOTICES_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     SCENE_FIELD_NUMBER: _builtins.int
+    LACKING_LESSONS_FIELD_NUMBER: _builtins.int
     cursor: _builtins.bytes
     """A Cursor, for the next page. Empty if there is none."""
     @_builtins.property
@@ -419,6 +452,10 @@ class SearchResponse(_message.Message):
     def scene(self) -> Global___Scene:
         """With explanations, if objects were matched: the query of the first method that matched them."""
 
+    @_builtins.property
+    def lacking_lessons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """If there are any, nothing else is set: send the request again, with their contents."""
+
     def __init__(
         self,
         *,
@@ -433,10 +470,11 @@ class SearchResponse(_message.Message):
         notices: _abc.Iterable[_builtins.str] | None = ...,
         cursor: _builtins.bytes = ...,
         scene: Global___Scene | None = ...,
+        lacking_lessons: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scene", b"scene"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "explanations", b"explanations", "generations", b"generations", "homes", b"homes", "notices", b"notices", "paths", b"paths", "scene", b"scene", "scores", b"scores", "thumbnail_locations", b"thumbnail_locations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "collections", b"collections", "cursor", b"cursor", "explanations", b"explanations", "generations", b"generations", "homes", b"homes", "lacking_lessons", b"lacking_lessons", "notices", b"notices", "paths", b"paths", "scene", b"scene", "scores", b"scores", "thumbnail_locations", b"thumbnail_locations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -631,7 +669,7 @@ Global___GroupShare: _TypeAlias = GroupShare  # noqa: Y015
 
 @_typing.final
 class Cursor(_message.Message):
-    """Where a page ended. Only the coordinator reads it."""
+    """Where a page ended. A gateway reads only its lessons."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -663,6 +701,7 @@ class Cursor(_message.Message):
     FEATURES_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     DRAWN_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
     digest: _builtins.int
     """Of the request, so that no other query continues from here."""
     total: _builtins.int
@@ -676,6 +715,8 @@ class Cursor(_message.Message):
     drawn: _builtins.int
     @_builtins.property
     def generations(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     def __init__(
         self,
         *,
@@ -687,14 +728,104 @@ class Cursor(_message.Message):
         features: _builtins.int = ...,
         seed: _builtins.int = ...,
         drawn: _builtins.int = ...,
+        lessons: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "digest", b"digest", "drawn", b"drawn", "features", b"features", "generations", b"generations", "image_id", b"image_id", "seed", b"seed", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "digest", b"digest", "drawn", b"drawn", "features", b"features", "generations", b"generations", "image_id", b"image_id", "lessons", b"lessons", "seed", b"seed", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Cursor: _TypeAlias = Cursor  # noqa: Y015
+
+@_typing.final
+class StudyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PATHS_FIELD_NUMBER: _builtins.int
+    CONTENTS_FIELD_NUMBER: _builtins.int
+    JUDGEMENTS_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    @_builtins.property
+    def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The marked images. One that has left its path is looked for by its content, if that is not 0."""
+
+    @_builtins.property
+    def contents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def judgements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Judgement]: ...
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        paths: _abc.Iterable[_builtins.bytes] | None = ...,
+        contents: _abc.Iterable[_builtins.int] | None = ...,
+        judgements: _abc.Iterable[Global___Judgement] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "contents", b"contents", "judgements", b"judgements", "paths", b"paths"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StudyRequest: _TypeAlias = StudyRequest  # noqa: Y015
+
+@_typing.final
+class Judgement(_message.Message):
+    """The marks of one step, by their numbers among the paths."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LIKED_FIELD_NUMBER: _builtins.int
+    UNLIKED_FIELD_NUMBER: _builtins.int
+    IS_WITHDRAWN_FIELD_NUMBER: _builtins.int
+    is_withdrawn: _builtins.bool
+    """Its counts are then subtracted."""
+    @_builtins.property
+    def liked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def unliked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        liked: _abc.Iterable[_builtins.int] | None = ...,
+        unliked: _abc.Iterable[_builtins.int] | None = ...,
+        is_withdrawn: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_withdrawn", b"is_withdrawn", "liked", b"liked", "unliked", b"unliked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
+
+@_typing.final
+class StudyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TALLY_FIELD_NUMBER: _builtins.int
+    CONTENTS_FIELD_NUMBER: _builtins.int
+    tally: _builtins.bytes
+    """As `pitviper.proto.tallies` packs it."""
+    @_builtins.property
+    def contents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each path, the first half of the image's content hash, or 0 if it is gone."""
+
+    def __init__(
+        self,
+        *,
+        tally: _builtins.bytes = ...,
+        contents: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contents", b"contents", "tally", b"tally"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StudyResponse: _TypeAlias = StudyResponse  # noqa: Y015
 
 @_typing.final
 class BrowseRequest(_message.Message):

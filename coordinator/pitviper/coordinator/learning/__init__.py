@@ -1,0 +1,1 @@
+"""Long-term learning: what logged marks say, and how that changes a search. Gateways keep the sums."""

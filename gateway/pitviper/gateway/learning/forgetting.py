@@ -1,0 +1,47 @@
+"""Take back what was learnt. Earlier versions go too, so page cursors that used one expire."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from sqlalchemy import delete, select
+
+from pitviper.errors import Outdated
+from pitviper.gateway.accounts.credentials import user_name_of
+from pitviper.gateway.database.connection import Database
+from pitviper.gateway.database.schema import ledgers, log
+from pitviper.gateway.learning.ledgers import USER, Ledger, Revision, read_headings
+from pitviper.gateway.log.history import last_id, prune_log
+
+
+def reset(database: Database, *, relearns: bool) -> None:
+    def change(revision: Revision) -> int:
+        revision.position = 0 if relearns else last_id(database)
+        revision.statements.append(delete(ledgers))
+        return 0
+
+    _revise(database, change)
+
+
+def erase(database: Database, name: str) -> tuple[int, int]:
+    """The numbers of entries removed from the log, and of searches unlearnt."""
+    name = user_name_of(name)
+
+    def change(revision: Revision) -> int:
+        own = [h for h in read_headings(database) if (h.key.scope, h.key.name) == (USER, name)]
+        for heading in own:
+            revision.replace(heading.key, revision.ledger(heading.key), Ledger({}))
+        revision.statements.append(delete(ledgers).where(ledgers.c.replaced.is_not(None)))
+        return sum(heading.searches for heading in own)
+
+    # The log goes first. A gateway that has read from it already then loses its race with this revision.
+    spellings = [row["user_name"] for row in database.read(select(log.c.user_name).distinct())]
+    entries = sum(prune_log(database, user=each) for each in spellings if user_name_of(each) == name)
+    return entries, _revise(database, change)
+
+
+def _revise(database: Database, change: Callable[[Revision], int]) -> int:
+    while True:
+        count = change(revision := Revision(database))
+        with suppress(Outdated):
+            revision.commit()
+            return count

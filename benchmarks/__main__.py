@@ -18,6 +18,7 @@ from benchmarks import (
     latency,
     layout,
     learned,
+    learning,
     mishaps,
     object_quality,
     objects,
@@ -33,6 +34,7 @@ BENCHMARKS = {
     for m in (
         quality,
         blend,
+        learning,
         object_quality,
         objects,
         indexing,

@@ -1,4 +1,4 @@
-"""Each test of sessions, the log and accounts that takes a `database` runs here again, on PostgreSQL."""
+"""The tests of sessions, the log, learning and accounts that take a `database` run again, on PostgreSQL."""
 
 import inspect
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +8,13 @@ import pytest
 
 from pitviper.gateway.database import engines
 from pitviper.gateway.database.connection import Database
-from tests.gateway import test_accounts, test_database, test_log, test_sessions
+from tests.gateway import test_accounts, test_database, test_learning, test_log, test_sessions
 from tests.gateway.conftest import archive  # noqa: F401
+from tests.gateway.test_learning import school  # noqa: F401
 
 _OF_SQLITE_ALONE = {test_log.test_queries_go_on_while_another_program_locks_the_database}
 
-for module in (test_accounts, test_log, test_sessions):
+for module in (test_accounts, test_learning, test_log, test_sessions):
     for name, function in inspect.getmembers(module, inspect.isfunction):
         takes_database = name.startswith("test_") and "database" in inspect.signature(function).parameters
         if takes_database and function not in _OF_SQLITE_ALONE:

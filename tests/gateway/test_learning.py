@@ -171,7 +171,7 @@ def test_erasing_a_user_leaves_exactly_what_the_others_taught(school, database):
     assert school.answer("eve", "all").results == answer.results
 
 
-def test_a_cursor_keeps_its_version_and_its_user(school, library, same_database):
+def test_a_cursor_keeps_its_version_and_its_user(school, library, database, same_database):
     school.mark("ann", BLUES, REDS)
     school.learn()
     whole, first = school.answer("ann", "user"), school.answer("ann", "user", top=4)
@@ -184,7 +184,7 @@ def test_a_cursor_keeps_its_version_and_its_user(school, library, same_database)
     for name, scope in (("bob", "user"), ("ann", "off"), ("ann", "all")):
         with pytest.raises(InvalidRequest, match="not from this search"):
             elsewhere.answer(name, scope, cursor=first.cursor)
-    with same_database.writing() as connection:
+    with database.writing() as connection:
         connection.execute(update(ledgers).where(ledgers.c.replaced > 0).values(replaced=1))
     elsewhere.learn()
     with pytest.raises(Expired, match="search again"):

@@ -24,6 +24,8 @@ class Asked(NamedTuple):
     only: Sequence[str]
     cursor: str | None
     objects: str | None
+    as_user: str | None
+    database: str | None
 
     @property
     def collections(self) -> list[str]:

@@ -14,6 +14,7 @@ from pitviper.cli.commands.bench import bench
 from pitviper.cli.commands.cluster import coordinator, gateway, status, worker
 from pitviper.cli.commands.collection import check, collections, index, remove
 from pitviper.cli.commands.duplicates import duplicates
+from pitviper.cli.commands.learn import learn
 from pitviper.cli.commands.log import log
 from pitviper.cli.commands.search import search
 from pitviper.cli.commands.serve import serve
@@ -33,6 +34,7 @@ from pitviper.printable import printable
         duplicates,
         bench,
         log,
+        learn,
         users,
         status,
         gateway,

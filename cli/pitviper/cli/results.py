@@ -56,6 +56,8 @@ def _print_json(answer: documents.Answer, with_collections: bool, with_cursor: b
         document["notices"] = answer["notices"]
     if answer["scene"]:
         document["scene"] = answer["scene"]
+    if "learning" in answer:
+        document["learning"] = answer["learning"]
     if with_cursor:
         document["cursor"] = answer["cursor"]
     print(json.dumps(document))
@@ -80,6 +82,11 @@ def _print_results(answer: documents.Answer, with_collections: bool, with_cursor
         print_table(("rank", "score", "collection", "path"), ">><<", rows)
     else:
         print_table(("rank", "score", "path"), ">><", [(rank, score, path) for rank, score, _, path in rows])
+    if (learning := answer.get("learning")) and learning["version"]:
+        print(
+            "pitviper: with learning of the scope {scope}, version {version}".format(**learning),
+            file=sys.stderr,
+        )
     if with_cursor and answer["cursor"]:
         print(f"pitviper: for the next page, use --cursor {answer['cursor']}", file=sys.stderr)
 

@@ -14,6 +14,8 @@ from pitviper.cli.asked import Asked, Found
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.service import Coordinator
 from pitviper.errors import NotFound, UnreadablePicture
+from pitviper.gateway.calls import Learning
+from pitviper.gateway.definitions import OFF, USUAL
 from pitviper.gateway.documenting import answer_document, image_of
 from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
@@ -28,13 +30,23 @@ from pitviper.proto.v1.coordinator_pb2 import Collection
 from pitviper.worker.service import Worker
 
 
-def local_service(store: Store) -> SearchService:
-    cluster = Cluster.of({"worker": LocalLink(Worker(store).handlers)})
-    return SearchService(Coordinator(store, cluster), store=lambda: store)
+def local_coordinator(store: Store) -> Coordinator:
+    return Coordinator(store, Cluster.of({"worker": LocalLink(Worker(store).handlers)}))
+
+
+def local_service(store: Store, learning: Learning | None = None) -> SearchService:
+    return SearchService(local_coordinator(store), store=lambda: store, learning=learning)
 
 
 def search_in(address: StoreAddress, asked: Asked, options: SearchOptions) -> Found:
-    service = local_service(Store(address))
+    if options.learning in (OFF, USUAL):
+        service = local_service(Store(address))
+    else:
+        # Imported here, because a database's libraries are slow to load.
+        from pitviper.cli.learnt import learning_of
+
+        shelf, viewer = learning_of(address, asked.database, asked.as_user)
+        service = local_service(Store(address), shelf).seen_by(viewer)
     collections = list(map(service.collection, asked.collections))
     with ExitStack() as files:
         images = _Images(collections, service, files)

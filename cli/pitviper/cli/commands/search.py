@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from pitviper.cli.commands.log import database_option
 from pitviper.cli.commands.parameters import PATH, Decorator, json_option, option, store_option
-from pitviper.gateway.definitions import DEFINITIONS
+from pitviper.gateway.definitions import DEFINITIONS, OFF, USUAL
 from pitviper.index.address import StoreAddress
 
 _PATHS: dict[str, Any] = {"type": click.Path(readable=False), "multiple": True}
@@ -52,6 +53,9 @@ def _defined(name: str, metavar: str | None = None, flag: str | None = None) -> 
 @_defined("top", "K")
 @option("--cursor", metavar="CURSOR", help=f"Page through the results: `{START}`, then what each page gives.")
 @_defined("exact")
+@_defined("learning", "SCOPE")
+@option("--as-user", metavar="NAME", help="With --learning, the user whose marks and domain count.")
+@database_option
 @_defined("explain")
 # Not --annotations, whose variable names the table of `index`.
 @_defined("annotations", flag="--show-annotations")
@@ -86,6 +90,10 @@ def search(
             raise click.UsageError("--list-objects needs an example: add --like IMAGE")
         stated |= {"algorithm": "objects", "explain": True, "top": 0}
     asked, options = read_search(stated)
+    if asked.as_user and (server or options.learning in (OFF, USUAL)):
+        raise click.UsageError(
+            "--as-user needs --learning and a store: at a server, the token names the user"
+        )
     searching: AbstractContextManager[Found]
     if server:
         from pitviper.cli.remote_search import search_at

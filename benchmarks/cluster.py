@@ -10,11 +10,10 @@ import psutil
 
 from benchmarks.figure import Figure
 from benchmarks.queries import random_queries
-from benchmarks.workspace import LARGE, Workspace
+from benchmarks.workspace import LARGE, MILLION, Workspace
 from tests.support.processes import Server, exchange, wait_for
 from tests.support.roles import Roles, start_all, status_at
 
-MILLION = 1_000_000
 QUERIES = 60
 WORKERS = (1, 2, 4, 8, 16)
 

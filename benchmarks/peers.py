@@ -1,4 +1,6 @@
-"""The usual ways to score an inverted file, on the same features. They only sum: no top is selected."""
+"""The usual ways to score an inverted file, on the same features."""
+
+from itertools import product
 
 import numba
 import numpy as np
@@ -32,6 +34,10 @@ class Peers:
             for query in queries
         ]
 
+    def scipy_top(self, queries: list[GroupQuery], top: int) -> np.ndarray:
+        parts = zip(queries, self.scipy_product(queries), strict=True)
+        return np.argpartition(sum(np.float32(query.multiplier) * part for query, part in parts), -top)[-top:]
+
     def postings_loop(self, queries: list[GroupQuery]) -> list[np.ndarray]:
         return list(map(self._loop_over, queries))
 
@@ -49,9 +55,23 @@ class Peers:
         return scores
 
 
+def bytes_read(snapshot: Snapshot, queries: list[GroupQuery]) -> int:
+    """Of the bitmaps, postings and columns that an exact search adds up."""
+    size = 0
+    for query, segment in product(queries, snapshot.manifest.segments):
+        file = snapshot.store.read_arrays(snapshot.collection, segment.groups[query.name])
+        terms = np.frombuffer(query.terms, np.int64)
+        if query.HasField("blocks"):
+            (bitmaps, starts), ends = file["directory"][terms].T, file["directory"][terms + 1, 1]
+            size += (bitmaps >= 0).sum() * file["bitmaps"].shape[1] * 4 + 2 * (ends - starts).sum()
+        else:
+            size += len(terms) * segment.rows
+    return int(size)
+
+
 def _sparse_rows(kind: Kind, file: Arrays, count: int) -> sparse.csr_matrix:
     if not isinstance(kind, Blocks):
-        return sparse.csr_matrix(file["columns"][:, :count].T, dtype=np.float32)
+        return sparse.csr_matrix(file["rows"], dtype=np.float32)
     rows = file["rows"]
     values = rows if kind.values > 16 else np.stack([rows & 15, rows >> 4], axis=2).reshape(count, -1)
     held = values >= kind.first_value

@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.figure import Figure
 from benchmarks.peers import Peers
+from benchmarks.queries import TOP, exact_queries, random_marks
 from benchmarks.workspace import LARGE, Workspace
 from pitviper.coordinator.examples import Marked
 from pitviper.coordinator.generations import Generation
@@ -23,7 +24,6 @@ from pitviper.worker.scoring import score
 
 SCOPES = {"four groups": ("blocks", "histogram"), "block groups": ("blocks",)}
 QUERIES = 40
-TOP = 30
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:
@@ -31,15 +31,12 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     store = workspace.indexed(folder)
     snapshot = Snapshot(store, folder.name)
     generation = Generation(snapshot)
-    peers, leaf = Peers(snapshot), Leaf(DEFAULT_METHOD, generation.pooled_with())
+    peers = Peers(snapshot)
     for scope, kinds in SCOPES.items():
         for examples in (1, 5, 20):
             seconds = defaultdict(list)
-            for seed in range(QUERIES + 1):
-                planned = plan([leaf], _random_examples(snapshot, examples, seed), [])
-                groups = [
-                    group for group in planned.queries[folder.name] if group.WhichOneof("kind") in kinds
-                ]
+            for marks in random_marks(folder, QUERIES + 1, examples):
+                groups = [g for g in exact_queries(snapshot, marks) if g.WhichOneof("kind") in kinds]
                 request = ScoreRequest(
                     collection=folder.name, groups=groups, units=generation.scope().units, top=TOP
                 )
@@ -73,16 +70,3 @@ def _check_agreement(groups: list[GroupQuery], ours: ScoreResponse, product: lis
             np.testing.assert_allclose(approximate, exact, atol=2**30 * 1e-4)
 
 
-def _random_examples(snapshot: Snapshot, count: int, seed: int) -> list[Marked]:
-    """Unrelated images share the fewest terms, which makes the longest queries. Every third is negative."""
-    places = snapshot.live_places(np.random.default_rng([count, seed]).choice(LARGE, count, replace=False))
-    return [
-        Marked(
-            -1 if number % 3 == 2 else 1,
-            {
-                name: (group.version, snapshot.row(name, place))
-                for name, group in snapshot.manifest.searchable.groups.items()
-            },
-        )
-        for number, place in enumerate(places)
-    ]

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pitviper.coordinator import passes
+from pitviper.coordinator import passes, stand_ins
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.store import Store
 from pitviper.proto.v1 import coordinator_pb2 as wire
+from pitviper.proto.v1.worker_pb2 import GroupQuery
 from tests.support import corpus, drawings
 
 FEATURES = FeatureSet(names=(), groups=corpus.FEATURES.groups | drawings.FEATURES.groups)
@@ -19,8 +20,12 @@ FEATURES = FeatureSet(names=(), groups=corpus.FEATURES.groups | drawings.FEATURE
 @pytest.fixture(scope="module", autouse=True)
 def _two_passes_however_few_the_images():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(passes, "_ROWS_PER_CALL", 0)
-        patch.setattr(passes, "_ROWS_PER_CANDIDATE", 1)
+        for name in "_PASS_COST", "_CANDIDATE_COST", "_FEWEST_IMAGES":
+            patch.setattr(passes, name, 0)
+        patch.setattr(stand_ins, "IMAGES_WORTH_PRUNING", 0)
+        # The vocabularies here are tiny, so the usual effort would leave nothing out.
+        for name in "_FOR_ONE", "_FOR_ALIKE", "_FOR_UNALIKE":
+            patch.setattr(stand_ins, name, getattr(stand_ins, name)._replace(lists=0.3, doubt=0.5))
         yield
 
 
@@ -52,16 +57,24 @@ def listed(response):
     return list(zip(response.paths, response.scores, strict=True))
 
 
-@settings(max_examples=20)
+@settings(max_examples=30)
 @given(
     marks=st.lists(st.tuples(st.integers(0, 349), st.sampled_from([1, 0.4, -1])), min_size=1, max_size=4),
     cuts=st.sets(st.integers(1, 699), max_size=3),
     layout=corpus.layouts,
     top=st.integers(1, 60),
     exact=st.booleans(),
+    blend=st.booleans(),
+    weighting=st.sampled_from(["classical-idf", "paper", "standard-tf", "best-probabilistic"]),
 )
-def test_no_layout_changes_an_answer_with_objects(images, whole, marks, cuts, layout, top, exact):
-    request, paths = request_for(*marks, top=top, exact=exact, explain=True), list(images)[::-1]
+def test_no_layout_changes_an_answer_with_objects(
+    images, whole, marks, cuts, layout, top, exact, blend, weighting
+):
+    methods = [wire.Method(weight=1, weighting=weighting, percentage=100, blend=blend)]
+    request, paths = (
+        request_for(*marks, methods=methods, top=top, exact=exact, explain=True),
+        list(images)[::-1],
+    )
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
         corpus.commit(
@@ -109,3 +122,13 @@ def test_with_only_a_negative_example_its_twin_comes_last(whole):
     ]
     ranking = listed(whole.search(request_for((5, -1), methods=methods, top=700)))
     assert dict(ranking[-2:]) == pytest.approx({b"a/5": -0.5, b"b/5": -0.5})
+
+
+def test_stand_ins_that_mislead_cost_more_passes_and_no_result(whole, monkeypatch):
+    def by_chance(plan, images):
+        query = GroupQuery(name="nibbles", multiplier=1, blocks={"positions": 13, "values": 10})
+        return stand_ins.FirstPass({corpus.NAME: [query]}, doubt=0.5, saving=1)
+
+    monkeypatch.setattr(passes, "first_pass", by_chance)
+    quick, exact = (whole.search(request_for((7, 1), top=30, exact=flag)) for flag in (False, True))
+    assert listed(quick) == listed(exact)

@@ -136,7 +136,7 @@ def test_a_worker_loads_only_its_own_shards_and_the_coordinator_none(rig):
     rig.start("a", "b", "c", shard_by="features", replicas=1, homes={NAME: ["[bc]"]})
     assert rig.answers()
     a, b, c = (set(loaded_groups(rig.stores[name])) for name in "abc")
-    assert (a, b & c, len(b | c)) == (set(), set(), 18)
+    assert (a, b & c, len(b | c)) == (set(), set(), 6 * len(corpus.KINDS))
     assert min(len(b), len(c)) > 3
     assert loaded_groups(rig.coordinator._generations._store) == []
 
@@ -144,7 +144,7 @@ def test_a_worker_loads_only_its_own_shards_and_the_coordinator_none(rig):
 def test_a_worker_lets_go_of_shards_that_have_moved_to_a_newcomer(rig, monkeypatch):
     monkeypatch.setattr(holding, "_FORGET_SECONDS", 0.5)
     rig.start("a", replicas=1, rows_worth_a_call=1500)
-    assert len(loaded_groups(rig.stores["a"])) == 18
+    assert len(loaded_groups(rig.stores["a"])) == 6 * len(corpus.KINDS)
     rig.add("b")
     wait_for(lambda: len(loaded_groups(rig.stores["a"])) == 9)
     assert (rig.answers(), len(loaded_groups(rig.stores["b"]))) == (True, 9)

@@ -20,7 +20,12 @@ from pitviper.worker.service import Worker
 
 NAME = "random"
 ORIGIN = Origin(quoted_folder="/nowhere")
-KINDS = {"bytes": Blocks(9, 40), "nibbles": Blocks(13, 10, first_value=1), "shares": Histogram(11)}
+KINDS = {
+    "bytes": Blocks(9, 40),
+    "nibbles": Blocks(13, 10, first_value=1),
+    "shares": Histogram(11),
+    "packed": Blocks(16, 13),
+}
 FEATURES = FeatureSet(names=(), groups={name: Group(version="1", kind=kind) for name, kind in KINDS.items()})
 
 layouts = st.fixed_dictionaries(

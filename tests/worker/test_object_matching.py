@@ -32,9 +32,9 @@ def scene_from(rows, descriptors="rich", grades=()):
 
 def scored(scene, rows, first=0, **mode):
     scores = np.empty(padded(len(rows)), np.int32)
-    scorer_for(GroupQuery(objects=wire_scene(scene, **mode))).score_range(
+    scorer_for(GroupQuery(objects=wire_scene(scene, **mode))).range_job(
         file_of(rows), len(rows), first, len(rows), scores
-    )
+    )()
     return scores[first : len(rows)].tolist()
 
 

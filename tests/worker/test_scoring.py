@@ -102,6 +102,18 @@ def test_the_kernels_equal_the_obvious_scorer(shard, seed, names, share, ends, t
     assert shard.hits(shard.request(queries, top, **unit)) == shard.obvious_hits(queries, rows)[:top]
 
 
+def test_a_second_pass_gives_the_first_ones_hits_other_scores(shard):
+    first, again = (
+        [random_query(name, np.random.default_rng(seed)) for name in names]
+        for seed, names in enumerate([["bytes"], KINDS])
+    )
+    request = shard.request(first, top=40)
+    request.again.extend(again)
+    hits = decode_hits(score(shard.store, request).hits, len(again)).tolist()
+    assert [hit[:4] for hit in hits] == [hit[:4] for hit in shard.obvious_hits(first, range(ROWS))[:40]]
+    assert [hit[4:] for hit in hits] == [shard.obvious_hits(again, [hit[3]])[0][4:] for hit in hits]
+
+
 def test_the_last_row_of_a_full_segment_is_reached(tmp_path):
     common, rare = (corpus.random_rows(np.random.default_rng(seed)) for seed in (1, 2))
     full = Shard(tmp_path, {b"%d" % row: rare if row == MAX_ROWS - 1 else common for row in range(MAX_ROWS)})

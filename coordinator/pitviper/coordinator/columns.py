@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pitviper.coordinator.division import Piece
+from pitviper.index.rows import padded
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.hits import Hits
 from pitviper.proto.selection import BestHits
@@ -50,7 +51,7 @@ class Columns:
             chosen = np.frombuffer(unit.candidates, np.uint16)
             is_range = not unit.HasField("candidates")
             first, end = (unit.first_row, unit.end_row) if is_range else (0, len(chosen))
-            scores = np.empty((len(whole.groups), end), np.int32)
+            scores = np.empty((len(whole.groups), padded(end)), np.int32)
             for line, start, content in by_unit[number]:
                 column = np.frombuffer(content, np.int32)
                 scores[line, start * is_range :][: len(column)] = column

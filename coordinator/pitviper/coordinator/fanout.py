@@ -15,15 +15,16 @@ from pitviper.coordinator.columns import Columns
 from pitviper.coordinator.dispatch import Dispatch, Task, Work
 from pitviper.coordinator.division import Piece
 from pitviper.coordinator.pace import Pace
+from pitviper.coordinator.scopes import Listed
 from pitviper.index.snapshot import Snapshot
-from pitviper.proto.hits import IMAGE_ID, Hits, decode_hits, merge
+from pitviper.proto.hits import IMAGE_ID, ROW, SEGMENT, TOTAL, Hits, decode_hits, merge
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, Unit
 from pitviper.telemetry.metrics import Stage
 
 # What one photograph brings to a query, and what a group costs however few its terms are.
 _USUAL_TERMS, _TERMS_PER_GROUP = 1500, 50
 # A candidate is scored from its own row, which costs as much as this many rows of a range.
-_ROWS_PER_CANDIDATE = 100
+_ROWS_PER_CANDIDATE = 50
 # Matching objects costs the same for a candidate as for a row of a range.
 _TERMS_PER_MATCH, _TERMS_PER_ESTIMATE = 20_000, 1200
 
@@ -34,18 +35,14 @@ class Fanout:
 
     def best(self, request: ScoreRequest, snapshot: Snapshot) -> Hits:
         if self.cluster.layout.shard_by == "features" or not request.groups or not request.units:
-            return self._best_by_columns(request, snapshot)
+            hits = self._best_by_columns(request, snapshot)
+            return self._rescored(hits, request, snapshot) if request.again else hits
         weight = self._weight(request.groups, request)
         tasks = [self._task(unit, "", weight) for unit in request.units]
         replies = self.run(Work(request.collection, tasks, "Score", partial(_request_for_hits, request)))
         with Stage("merge"):
-            lists = [decode_hits(reply.hits, len(request.groups)) for _, reply in replies]
-            if len(lists) == 1:
-                return lists[0]
-            hits = merge(lists, request.top * len(lists))
-            # Two workers may both have answered for a piece.
-            _, firsts = np.unique(hits[:, IMAGE_ID], return_index=True)
-            return hits[np.sort(firsts)[: request.top]]
+            lists = [decode_hits(reply.hits, len(request.again or request.groups)) for _, reply in replies]
+            return lists[0] if len(lists) == 1 else merge(lists, request.top)
 
     def run(self, work: Work) -> list[tuple[Sequence[Piece], Any]]:
         with Stage("workers"):
@@ -61,6 +58,15 @@ class Fanout:
         replies = self.run(Work(request.collection, tasks, "Score", columns.request_for))
         with Stage("merge"):
             return columns.best(replies, snapshot)
+
+    def _rescored(self, hits: Hits, request: ScoreRequest, snapshot: Snapshot) -> Hits:
+        units = Listed(snapshot, hits[:, [SEGMENT, ROW]]).units
+        again = ScoreRequest(collection=request.collection, groups=request.again, units=units, top=len(hits))
+        true = self._best_by_columns(again, snapshot)
+        ids = true[:, IMAGE_ID]
+        true = true[(order := ids.argsort())[ids[order].searchsorted(hits[:, IMAGE_ID])]]
+        true[:, TOTAL] = hits[:, TOTAL]
+        return true
 
     def _weight(self, groups: Sequence[GroupQuery], request: ScoreRequest) -> float:
         """The cost of one row."""
@@ -79,7 +85,11 @@ def _terms_in(group: GroupQuery, is_listed: bool) -> int:
         dimensions = len(group.vectors.direction) // 2
         return _TERMS_PER_GROUP + (0 if is_listed else dimensions * (1 if group.vectors.estimate else 3))
     if not group.HasField("objects"):
-        return _TERMS_PER_GROUP + len(group.terms) // 8 + len(group.damped.weights) // 4
+        return (
+            _TERMS_PER_GROUP
+            + len(group.terms) // 8
+            + int(np.count_nonzero(np.frombuffer(group.damped.weights, np.int32)))
+        )
     if group.objects.estimate:
         return _TERMS_PER_ESTIMATE
     return _TERMS_PER_MATCH // _ROWS_PER_CANDIDATE if is_listed else _TERMS_PER_MATCH
@@ -87,7 +97,9 @@ def _terms_in(group: GroupQuery, is_listed: bool) -> int:
 
 def _request_for_hits(whole: ScoreRequest, pieces: Sequence[Piece]) -> ScoreRequest:
     after = whole.after if whole.HasField("after") else None
-    request = ScoreRequest(collection=whole.collection, groups=whole.groups, top=whole.top, after=after)
+    request = ScoreRequest(
+        collection=whole.collection, groups=whole.groups, again=whole.again, top=whole.top, after=after
+    )
     for number, first, end in pieces:
         request.units.append(whole.units[number])
         request.units[-1].first_row, request.units[-1].end_row = first, end

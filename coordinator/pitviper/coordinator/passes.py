@@ -1,70 +1,66 @@
 """Two passes: cheap stand-ins choose candidates, and only those are scored truly.
 
 The candidates are the best of all rows by integer totals, and their number depends only on the
-request and on how many images it may return, so no layout changes them.
+request, on how many images it may return, and on what the passes find. So no layout changes them.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pitviper.coordinator.fanout import Fanout
 from pitviper.coordinator.plans import Plan
-from pitviper.coordinator.ranking import HOME, rank
-from pitviper.coordinator.scopes import Filtered, Listed, Scope
-from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL, Hits
+from pitviper.coordinator.ranking import HOME, after_in, rank
+from pitviper.coordinator.scopes import Filtered, Scope
+from pitviper.coordinator.stand_ins import first_pass
+from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
 
-# What a second call costs, and a candidate with its bookkeeping, in rows that are scored truly.
-_ROWS_PER_CALL, _ROWS_PER_CANDIDATE = 2000, 4
-# Among this many images, the best 30 were measured to lie within the stand-in's best 120.
+# In nanoseconds, as the stand-ins' savings are: what two passes cost more than one, and each candidate.
+_PASS_COST, _CANDIDATE_COST = 600_000, 2500
+_FEWEST_IMAGES = 2000
+# Among this many images, the best 30 were measured to lie within the stand-ins' best 120.
 _USUAL_IMAGES, _SPARE, _CANDIDATES_PER_RESULT = 20_000, 30, 3
+# If more than this share of the results came from the later half of the candidates, others lie beyond.
+_SURE_PART, _MOST_LATE, _WIDENING = 2, 0.04, 5
 
 
-def candidates_for(results: int, images: int, doubt: float) -> int:
-    """0 if one pass is faster."""
-    wanted = round(
-        (results + _SPARE) * _CANDIDATES_PER_RESULT * doubt * max(1, math.sqrt(images / _USUAL_IMAGES))
-    )
-    return wanted if _ROWS_PER_CALL + _ROWS_PER_CANDIDATE * wanted < images else 0
-
-
-def rank_by_estimates(
-    fanout: Fanout, plan: Plan, scopes: Mapping[str, Scope], top: int, after: Cursor | None
+def rank_in_passes(
+    fanout: Fanout, plan: Plan, scopes: Mapping[str, Scope], top: int, after: Cursor | None, exact: bool
 ) -> Hits:
-    """As `rank`, but it may miss an image."""
-    results, images = (
-        top + (after.drawn if after else 0),
-        sum(s.count for s in scopes.values() if isinstance(s, Filtered)),
-    )
-    if not plan.estimates or not (count := candidates_for(results, images, plan.doubt)):
-        return rank(fanout, plan, scopes, top, after)
-    estimates = {name: plan.estimates.get(name, {}) for name in scopes}
-    rough = {name: [estimates[name].get(n, q) for n, q in enumerate(plan.queries[name])] for name in scopes}
-    hits = _by_image(rank(fanout, plan._replace(queries=rough), scopes, count, None))
-    # The other groups' scores are true already.
-    doubtful = {name: [plan.queries[name][n] for n in estimates[name]] for name in scopes}
-    chosen = {
-        name: Listed(scope.snapshot, hits[hits[:, HOME] == home][:, [SEGMENT, ROW]])
-        for home, (name, scope) in enumerate(scopes.items())
-    }
-    true = _by_image(rank(fanout, plan._replace(queries=doubtful), chosen, count, None))
-    for home, name in enumerate(scopes):
-        own = hits[:, HOME] == home
-        for number, (group, estimate) in enumerate(estimates[name].items()):
-            error = true[own, FIRST_GROUP + number] - hits[own, FIRST_GROUP + group]
-            hits[own, FIRST_GROUP + group] += error
-            hits[own, TOTAL] += error * estimate.multiplier
-    if after:
-        hits = hits[_follows(hits, after, list(scopes).index(after.collection))]
-    return hits[np.argsort(-hits[:, TOTAL], kind="stable")[:top]]
+    """As `rank`, but unless it is exact it may miss an image."""
+    images = sum(scope.count for scope in scopes.values() if isinstance(scope, Filtered))
+    if exact or images < _FEWEST_IMAGES:
+        return rank(fanout, plan.queries, scopes, top, after)
+    rough, results = first_pass(plan, images), top + (after.drawn if after else 0)
+    per_result = _CANDIDATES_PER_RESULT * rough.doubt * max(1, math.sqrt(images / _USUAL_IMAGES))
+    count = round((results + _SPARE) * per_result)
+    while 0 < count < images and _PASS_COST + _CANDIDATE_COST * count < images * rough.saving:
+        candidates = rank(fanout, rough.queries, scopes, count, None, again=plan.queries)
+        best = _truly_best(candidates, plan, list(scopes), top, after)
+        if np.count_nonzero(best >= count // _SURE_PART) <= _MOST_LATE * top:
+            return candidates[best]
+        count *= _WIDENING
+    return rank(fanout, plan.queries, scopes, top, after)
 
 
-def _by_image(hits: Hits) -> Hits:
-    return hits[np.lexsort((hits[:, IMAGE_ID], hits[:, HOME]))]
-
-
-def _follows(hits: Hits, after: Cursor, home: int) -> Hits:
-    is_later = (hits[:, HOME] > home) | ((hits[:, HOME] == home) & (hits[:, IMAGE_ID] > after.image_id))
-    return np.flatnonzero((hits[:, TOTAL] < after.total) | ((hits[:, TOTAL] == after.total) & is_later))
+def _truly_best(
+    hits: Hits, plan: Plan, names: Sequence[str], top: int, after: Cursor | None
+) -> NDArray[np.intp]:
+    """Gives the hits their true totals. Returns the places of the best that follow the cursor, best first."""
+    totals, ids, homes = hits[:, TOTAL], hits[:, IMAGE_ID], hits[:, HOME]
+    is_due = np.ones(len(hits), np.bool_)
+    for home, name in enumerate(names):
+        multipliers, own = (
+            np.array([query.multiplier for query in plan.queries[name]], np.int64),
+            homes == home,
+        )
+        np.copyto(totals, hits[:, FIRST_GROUP : FIRST_GROUP + len(multipliers)] @ multipliers, where=own)
+        if last := after_in(name, after):
+            is_due &= ~own | (totals < last.total) | ((totals == last.total) & (ids > last.image_id))
+    places = np.flatnonzero(is_due)
+    if len(places) > top:
+        places = places[totals[places] >= np.partition(totals[places], -top)[-top]]
+    return places[np.lexsort((ids[places], homes[places], -totals[places]))[:top]]

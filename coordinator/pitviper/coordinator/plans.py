@@ -26,10 +26,9 @@ class Plan(NamedTuple):
     by_examples: bool
     by_words: bool
     """Whether the examples, and the typed words, have anything to say."""
-    estimates: dict[str, dict[int, GroupQuery]]
-    """By collection, and by the number of the query that each can stand in for."""
-    doubt: float
-    """The greatest of the estimates'."""
+    shares: list[tuple[Voice, float]]
+    """Each voice, with its share of all the weight."""
+    examples: Sequence[Marked]
     scenes: list[WeighedScene | None]
     """One for each method that matches objects, or None if its query is blank."""
     weights: dict[str, float]
@@ -54,21 +53,16 @@ def plan(
     ]
     scale = _GREATEST_TOTAL / max(1.0, sum(share * voice.weighed.reach for voice, share in shares))
     queries: defaultdict[str, list[GroupQuery]] = defaultdict(list)
-    estimates: defaultdict[str, dict[int, GroupQuery]] = defaultdict(dict)
     weights: defaultdict[str, float] = defaultdict(float)
-    doubt = 0.0
-    for (group, (query, norm, _, _, sign, estimate), _, _), share in shares:
-        query.name, query.multiplier = group.name, round(sign * scale * share / norm)
+    for (group, weighed, _, _), share in shares:
+        query = weighed.query
+        query.name, query.multiplier = group.name, round(weighed.sign * scale * share / weighed.norm)
         weights[group.name] += share
         for collection in group.collections:
-            if estimate:
-                estimate.query.name, estimate.query.multiplier = query.name, query.multiplier
-                estimates[collection][len(queries[collection])] = estimate.query
-                doubt = max(doubt, estimate.doubt)
             queries[collection].append(query)
     heard = {voice.is_typed for voice, _ in shares}
     scenes = [scene for chorus in choruses for scene in chorus.scenes]
-    return Plan(queries, scale, False in heard, True in heard, estimates, doubt, scenes, weights)
+    return Plan(queries, scale, False in heard, True in heard, shares, examples, scenes, weights)
 
 
 def _shares(voices: Sequence[Voice]) -> list[float]:

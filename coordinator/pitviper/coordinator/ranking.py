@@ -1,7 +1,7 @@
 """Score a plan on the workers, and merge. Hits rank by total, then collection, then image id."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,10 @@ from pitviper.coordinator.scopes import Scope
 from pitviper.coordinator.weighers.weighed import MIN_FEATURES
 from pitviper.proto.hits import IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
-from pitviper.proto.v1.worker_pb2 import Rank, ScoreRequest
+from pitviper.proto.v1.worker_pb2 import GroupQuery, Rank, ScoreRequest
+
+Queries = Mapping[str, Sequence[GroupQuery]]
+"""By collection."""
 
 HOME = -1
 
@@ -30,12 +33,24 @@ class Ranking(NamedTuple):
     """How many of each block group's were evaluated, or 0 for all."""
 
 
-def rank(fanout: Fanout, plan: Plan, scopes: Mapping[str, Scope], top: int, after: Cursor | None) -> Hits:
-    """The scopes come in the order of their names."""
+def rank(
+    fanout: Fanout,
+    queries: Queries,
+    scopes: Mapping[str, Scope],
+    top: int,
+    after: Cursor | None,
+    again: Queries | None = None,
+) -> Hits:
+    """The scopes come in the order of their names. With `again`, the hits carry their scores by that."""
     lists = []
     for name, scope in scopes.items():
         request = ScoreRequest(
-            collection=name, groups=plan.queries[name], units=scope.units, top=top, after=_after(after, name)
+            collection=name,
+            groups=queries[name],
+            again=again[name] if again else (),
+            units=scope.units,
+            top=top,
+            after=after_in(name, after),
         )
         lists.append(fanout.best(request, scope.snapshot))
     width = max(hits.shape[1] for hits in lists)
@@ -64,7 +79,7 @@ def rank_in_time(
     return Ranking(whole, score(whole), 0)
 
 
-def _after(cursor: Cursor | None, collection: str) -> Rank | None:
+def after_in(collection: str, cursor: Cursor | None) -> Rank | None:
     if not cursor:
         return None
     if collection == cursor.collection:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ class Filtered:
         return Place(*divmod(int(self._places[number]), MAX_ROWS))
 
     def only(self, places: Iterable[Place]) -> "Listed":
-        kept = [place for place in places if self.allowed[place.segment][place.row]]
+        kept = [place for place in set(places) if self.allowed[place.segment][place.row]]
         return Listed(self.snapshot, np.array(kept, np.int64).reshape(-1, 2))
 
     @cached_property
@@ -37,7 +38,7 @@ class Filtered:
 
     def _unit(self, segment: int) -> Unit:
         allowed = self.allowed[segment]
-        unit = _unit_of(self.snapshot, segment, 0, len(allowed))
+        unit = _unit_of(self.snapshot, segment)
         if not allowed.all():
             unit.excluded = pack_mask(~allowed).tobytes()
         return unit
@@ -45,17 +46,18 @@ class Filtered:
 
 class Listed:
     def __init__(self, snapshot: Snapshot, places: NDArray[np.int64]) -> None:
-        """`places` has a line of segment and row for each image."""
-        self.snapshot, self._places = snapshot, np.unique(places @ [MAX_ROWS, 1])
+        """`places` has a line of segment and row for each image, and no line twice."""
+        self.snapshot, self._places = snapshot, np.sort(places[:, 0] * MAX_ROWS + places[:, 1])
         self.count = len(self._places)
 
     @property
     def units(self) -> list[Unit]:
-        (segments, rows), units = np.divmod(self._places, MAX_ROWS), []
-        for segment in np.unique(segments).tolist():
-            chosen = rows[segments == segment]
-            units.append(_unit_of(self.snapshot, segment, int(chosen[0]), int(chosen[-1]) + 1))
-            units[-1].candidates = chosen.astype(np.uint16).tobytes()
+        rows, units = self._places.astype(np.uint16), []
+        starts = self._places.searchsorted(np.arange(len(self.snapshot.manifest.segments) + 1) * MAX_ROWS)
+        for segment, (start, stop) in enumerate(pairwise(starts.tolist())):
+            if start < stop:
+                units.append(_unit_of(self.snapshot, segment))
+                units[-1].candidates = rows[start:stop].tobytes()
         return units
 
     def place(self, number: int) -> Place:
@@ -65,12 +67,11 @@ class Listed:
 Scope = Filtered | Listed
 
 
-def _unit_of(snapshot: Snapshot, number: int, first: int, end: int) -> Unit:
+def _unit_of(snapshot: Snapshot, number: int) -> Unit:
     segment = snapshot.manifest.segments[number]
     return Unit(
         segment=number,
         catalog=wire_file(segment.catalog),
         groups={name: wire_file(file) for name, file in segment.groups.items()},
-        first_row=first,
-        end_row=end,
+        end_row=segment.rows,
     )

@@ -14,9 +14,9 @@ from pitviper.coordinator.generations import Pins
 from pitviper.coordinator.learning.lessons import Taught
 from pitviper.coordinator.listing import list_images
 from pitviper.coordinator.object_reports import report_scene
-from pitviper.coordinator.passes import rank_by_estimates
+from pitviper.coordinator.passes import rank_in_passes
 from pitviper.coordinator.plans import Plan, plan
-from pitviper.coordinator.ranking import HOME, Ranking, rank, rank_in_time
+from pitviper.coordinator.ranking import HOME, Ranking, rank_in_time
 from pitviper.coordinator.sampling import draw
 from pitviper.coordinator.schemes import DEFAULT_SCHEME
 from pitviper.coordinator.scopes import Scope
@@ -150,8 +150,9 @@ class Search:
         request, after = self._request, self._after
         plan_for = partial(plan, self._leaves, examples, request.words, request.objects)
         # One more than is asked for tells whether there is another page.
-        ranker = rank if request.exact else rank_by_estimates
-        score = partial(ranker, fanout, scopes=self._scopes, top=request.top + 1, after=after)
+        score = partial(
+            rank_in_passes, fanout, scopes=self._scopes, top=request.top + 1, after=after, exact=request.exact
+        )
         features = after.features if after else 0
         with Stage("weigh"):
             planned = plan_for(features)

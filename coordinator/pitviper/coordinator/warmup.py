@@ -11,6 +11,7 @@ from pitviper.coordinator.weighers.weighed import Pruning
 from pitviper.features.kinds import Blocks
 from pitviper.features.objects.row import ROW_BYTES
 from pitviper.index.counts import TermCounts
+from pitviper.proto.hits import decode_hits, merge
 from pitviper.proto.selection import compile_selection
 
 
@@ -20,5 +21,6 @@ def compile_kernels(layout: Layout) -> None:
     weigher.likenesses([b"\0"])
     ObjectWeigher().weigh([b"\1" * ROW_BYTES] * 2, [1, 1], "", ())
     compile_browsing()
+    merge([decode_hits(b"", 1)], 1)
     if layout.shard_by == "features":
         compile_selection()

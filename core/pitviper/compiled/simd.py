@@ -22,6 +22,7 @@ LANES = 16
 BYTE_LANES = 64
 
 _INT32 = ir.IntType(32)
+_HALVES = range(8), range(8, LANES)
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -133,6 +134,31 @@ def minimum(_: Any, left: Any, right: Any) -> Any:
 
 
 @_operation
+def as_floats(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float32)(vector), emit
+
+
+@_operation
+def reaching(_: Any, floats: Any, floor: Any) -> Any:
+    """A number whose bit i is set if lane i is at least the floor's."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *arguments), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(floats, floats), emit
+
+
+@_operation
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Its place, in a number that is not 0."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
+
+
+@_operation
 def load_bytes(_: Any, array: Any, index: Any) -> Any:
     """`array[index : index + 64]`, as they are."""
 
@@ -211,6 +237,21 @@ def subset_sum(_: Any, sums: Any, subsets: Any) -> Any:
     return sums(sums, sums), emit
 
 
+@_operation
+def look_up(_: Any, table: Any, indices: Any) -> Any:
+    """`table[indices & 15]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        entries, places = arguments
+        _, _, features = context.codegen().magic_tuple()
+        if "+avx512f" in features or "+avx2" not in features:
+            return _permute(builder, entries, places)
+        low, high = (_permute_among(builder, entries, half, places) for half in _HALVES)
+        return builder.select(_has_bit(builder, places, 8), high, low)
+
+    return table(table, table), emit
+
+
 def _permute(builder: Any, table: Any, indices: Any) -> Any:
     """LLVM makes one instruction of this, where the vector fits in a register."""
     count = table.type.count
@@ -223,18 +264,23 @@ def _permute(builder: Any, table: Any, indices: Any) -> Any:
 
 def _permute_halves(builder: Any, table: Any, indices: Any) -> Any:
     """A register holds the eight sums of three integers, and the fourth is added apart."""
-    low, high = (
-        _permute(builder, _lanes(builder, table, range(8)), _lanes(builder, indices, half))
-        for half in (range(8), range(8, LANES))
-    )
-    joined = builder.shuffle_vector(low, high, table.type(list(range(LANES))))
+    joined = _permute_among(builder, table, _HALVES[0], indices)
     return _add_if(builder, joined, indices, 8, _lanes(builder, table, [8] * LANES))
 
 
+def _permute_among(builder: Any, table: Any, entries: range, indices: Any) -> Any:
+    """By the low three bits of the indices, among eight of the table's entries."""
+    eight = _lanes(builder, table, entries)
+    low, high = (_permute(builder, eight, _lanes(builder, indices, half)) for half in _HALVES)
+    return builder.shuffle_vector(low, high, table.type(list(range(LANES))))
+
+
 def _add_if(builder: Any, total: Any, indices: Any, bit: int, addend: Any) -> Any:
-    zero = total.type(None)
-    is_set = builder.icmp_signed("!=", builder.and_(indices, total.type([bit] * LANES)), zero)
-    return builder.add(total, builder.select(is_set, addend, zero))
+    return builder.add(total, builder.select(_has_bit(builder, indices, bit), addend, total.type(None)))
+
+
+def _has_bit(builder: Any, vector: Any, bit: int) -> Any:
+    return builder.icmp_signed("!=", builder.and_(vector, vector.type([bit] * LANES)), vector.type(None))
 
 
 def _lanes(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:

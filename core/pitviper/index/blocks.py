@@ -25,13 +25,13 @@ NO_BITMAP = -1
 BAND_BYTES = 8 << 20
 """Lists are built for a band of positions at a time, of about this size, to bound memory."""
 
-_BITMAP_ABOVE_ONE_IN = 32
+BITMAP_ABOVE_ONE_IN = 32
 
 
 def invert_blocks(kind: Blocks, rows: Iterable[bytes], count: int, counts: TermCounts) -> NewArrays:
     holders = np.zeros(kind.vocabulary_size, np.int64)
     holders[counts.terms] = counts.images
-    has_bitmap = holders * _BITMAP_ABOVE_ONE_IN > padded(count)
+    has_bitmap = holders * BITMAP_ABOVE_ONE_IN > padded(count)
     bitmaps_before = np.cumulative_sum(has_bitmap, include_initial=True)
     postings_before = np.cumulative_sum(np.where(has_bitmap, 0, holders), include_initial=True)
     numbers = np.where(np.append(has_bitmap, False), bitmaps_before, NO_BITMAP)

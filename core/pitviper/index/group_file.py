@@ -1,8 +1,8 @@
 """Writing, reading back and counting a group's rows, for each storage kind.
 
-A histogram's file is one column of bytes per bin. Most images hold many of the bins, so a column
-is the densest inverted list, and the same matrix gives each image's row. An objects file has each
-row twice: whole, for matching it, and in tiles, for estimating many rows at once.
+A histogram's file has its rows, and a column of bytes for each bin: most images hold many of the
+bins, so a column is the densest inverted list. An objects file has each row twice: whole, for
+matching it, and in tiles, for estimating many rows at once.
 """
 
 from collections.abc import Iterable
@@ -25,41 +25,26 @@ def build_group(kind: Kind, rows: Iterable[bytes], count: int, counts: TermCount
         return invert_blocks(kind, rows, count, counts)
     if isinstance(kind, Words):
         return invert_words(rows)
-    if isinstance(kind, Objects):
-        return _tile(kind, rows, count)
     if isinstance(kind, Vectors):
         return build_vectors(kind, rows, count)
-    columns = np.zeros((kind.bins, padded(count)), np.uint8)
-    for first, matrix in row_matrices(kind, rows):
-        columns[:, first : first + len(matrix)] = matrix.T
-    return {"columns": columns}
-
-
-def _tile(kind: Objects, rows: Iterable[bytes], count: int) -> NewArrays:
-    """A tile is TILE_ROWS rows, as [byte, row]."""
     whole = np.zeros((padded(count), kind.row_bytes), np.uint8)
     for first, matrix in row_matrices(kind, rows):
         whole[first : first + len(matrix)] = matrix
+    if isinstance(kind, Histogram):
+        return {"rows": whole[:count], "columns": np.ascontiguousarray(whole.T)}
+    # A tile is TILE_ROWS rows, as [byte, row].
     tiles = whole.reshape(-1, TILE_ROWS, kind.row_bytes).transpose(0, 2, 1)
     return {"rows": whole[:count], "tiles": np.ascontiguousarray(tiles)}
 
 
 def read_row(kind: Kind, file: Arrays, row: int) -> bytes:
-    if isinstance(kind, Words):
-        return read_words(file, row)
-    values: NDArray[np.uint8] = file["columns"][:, row] if isinstance(kind, Histogram) else file["rows"][row]
-    return values.tobytes()
+    return read_words(file, row) if isinstance(kind, Words) else bytes(file["rows"][row])
 
 
 def read_rows(kind: Kind, file: Arrays, rows: NDArray[np.integer]) -> Iterable[bytes]:
     if isinstance(kind, Words):
         return (read_words(file, row) for row in rows.tolist())
-    matrix = (
-        np.ascontiguousarray(file["columns"][:, rows].T)
-        if isinstance(kind, Histogram)
-        else file["rows"][rows]
-    )
-    return map(bytes, matrix)
+    return map(bytes, file["rows"][rows])
 
 
 def count_terms(kind: Kind, rows: Iterable[bytes]) -> TermCounts:

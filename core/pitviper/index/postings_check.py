@@ -12,8 +12,9 @@ from pitviper.index.rows import ROWS_PER_LINE, TILE_ROWS, padded
 
 def lists_match_rows(kind: Kind, file: Arrays, rows: int) -> bool:
     if isinstance(kind, Histogram):
-        # Its columns are both at once.
-        return file["columns"].shape == (kind.bins, padded(rows)) and not file["columns"][:, rows:].any()
+        columns = file["columns"]
+        is_padded = columns.shape == (kind.bins, padded(rows)) and not columns[:, rows:].any()
+        return is_padded and np.array_equal(columns[:, :rows].T, file["rows"])
     if isinstance(kind, Objects):
         shape = padded(rows) // TILE_ROWS, kind.row_bytes, TILE_ROWS
         untiled = np.concatenate(file["tiles"], axis=1).T

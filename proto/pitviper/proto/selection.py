@@ -1,4 +1,8 @@
-"""Keep the best hits of a request, in memory and time that depend on `top` and not on ties."""
+"""Keep the best hits of a request, in memory and time that depend on `top` and not on ties.
+
+Rows that rank above a floor are appended to a list. When that is full, the floor rises until about
+`top` are left. For the thousands of candidates of a first pass, that is several times faster than a heap.
+"""
 
 from collections.abc import Sequence
 
@@ -6,22 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.index.rows import MAX_ROWS
+from pitviper.compiled.simd import LANES, add_product, as_floats, load, lowest_bit, reaching, splat
+from pitviper.index.rows import MAX_ROWS, TILE_ROWS
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL, Hits, merge
 from pitviper.proto.v1.worker_pb2 import ScoreRequest
 
 _LOWEST, _HIGHEST = -(2**63), 2**63 - 1
-_SLOT = 2
-_CHUNK = 256
+_COUNT, _FLOOR, _FLOOR_ID, _AFTER, _AFTER_ID = range(5)
+# No sum passes 63 bits, so one rounding in single precision moves it by less than this.
+_ROUNDING = 2.0**39
 
 
 class BestHits:
     def __init__(self, top: int, multipliers: Sequence[int], after: tuple[int, int] | None) -> None:
-        self._multipliers, self._after = np.array(multipliers, np.int64), after or (_HIGHEST, _LOWEST)
-        self._hits = np.empty((top, FIRST_GROUP + len(multipliers)), np.int64)
-        # A heap of total, image id and slot in `_hits`, with the worst hit at its root.
-        self._heap = np.empty((top, 3), np.int64)
-        self._count = 0
+        self._top, self._multipliers = top, np.array(multipliers, np.int64)
+        self._fields = np.empty((FIRST_GROUP + len(multipliers), 2 * top + 2 * TILE_ROWS), np.int64)
+        self._state = np.array([0, _LOWEST, _HIGHEST, *(after or (_HIGHEST, _LOWEST))], np.int64)
 
     @classmethod
     def asked_for(cls, request: ScoreRequest) -> "BestHits":
@@ -39,24 +43,23 @@ class BestHits:
         ids: NDArray[np.int64],
         excluded: NDArray[np.uint8],
     ) -> None:
-        """Columns `first` to `end` of the scores. Column c is row `rows[c]`, or row c if that is empty."""
+        """Columns `first` to `end` of the scores, which are a whole number of tiles wide.
+
+        Column c is row `rows[c]`, or row c if that is empty.
+        """
         unit = first, end, rows, segment, ids, excluded
-        self._count = _offer(
-            scores, self._multipliers, *unit, *self._after, self._hits, self._heap, self._count
-        )
+        _offer(scores, self._multipliers, *unit, self._top, self._fields, self._state)
 
     def hits(self) -> Hits:
-        return merge([self._hits[: self._count]], self._count)
+        return merge([self._fields[:, : self._state[_COUNT]].T], self._top)
 
 
 def compile_selection() -> None:
     # Read-only like the arrays of files and requests: Numba compiles apart for those.
-    rows, ids, excluded = (
-        np.frombuffer(b"", np.uint16),
-        np.frombuffer(b"", np.int64),
-        np.frombuffer(b"", np.uint8),
-    )
-    BestHits(1, [1], None).offer(np.zeros((1, 1), np.int32), 0, 0, rows, 0, ids, excluded)
+    rows, ids = np.frombuffer(b"", np.uint16), np.frombuffer(b"", np.int64)
+    best = BestHits(1, [1], None)
+    best.offer(np.zeros((1, 0), np.int32), 0, 0, rows, 0, ids, np.frombuffer(b"", np.uint8))
+    best.hits()
 
 
 @kernel
@@ -69,67 +72,44 @@ def _offer(
     segment: int,
     ids: NDArray[np.int64],
     excluded: NDArray[np.uint8],
-    after_total: int,
-    after_id: int,
-    hits: Hits,
-    heap: NDArray[np.int64],
-    count: int,
-) -> int:
-    totals = np.empty(_CHUNK, np.int64)
-    for start in range(first, end, _CHUNK):
-        size = min(_CHUNK, end - start)
-        floor = heap[0, TOTAL] if count == len(heap) else _LOWEST
-        # Summed and compared in vectors: most chunks hold no hit, and end here.
-        if _sum_groups(scores, multipliers, start, size, totals) < floor:
-            continue
-        for offset in range(size):
-            total, column = totals[offset], start + offset
-            if total < floor:
+    top: int,
+    fields: NDArray[np.int64],
+    state: NDArray[np.int64],
+) -> None:
+    count, floor, floor_id = state[_COUNT], state[_FLOOR], state[_FLOOR_ID]
+    after, after_id, room = state[_AFTER], state[_AFTER_ID], fields.shape[1] - TILE_ROWS
+    factors, slack = multipliers.astype(np.float32), (len(multipliers) + 4) * _ROUNDING
+    for tile in range(first - first % TILE_ROWS, end, TILE_ROWS):
+        # Summed roughly, in vectors: most tiles hold no hit, and end here.
+        a = b = c = d = splat(np.float32(0))
+        for group in range(len(factors)):
+            at, factor = group * scores.shape[1] + tile, splat(factors[group])
+            a = add_product(a, as_floats(load(scores, at)), factor)
+            b = add_product(b, as_floats(load(scores, at + LANES)), factor)
+            c = add_product(c, as_floats(load(scores, at + 2 * LANES)), factor)
+            d = add_product(d, as_floats(load(scores, at + 3 * LANES)), factor)
+        bar = splat(np.float32(floor - slack))
+        hopeful = reaching(a, bar) | reaching(b, bar) << 16 | reaching(c, bar) << 32 | reaching(d, bar) << 48
+        while hopeful:
+            column, hopeful = tile + lowest_bit(hopeful), hopeful & (hopeful - 1)
+            if not first <= column < end:
                 continue
-            row = np.int64(rows[column]) if len(rows) else column
-            if (len(excluded) and excluded[row >> 3] >> (row & 7) & 1) or not _is_worse(
-                total, ids[row], after_total, after_id
-            ):
-                continue
-            if count < len(heap):
-                slot = count
-                _push(heap, count, total, ids[row], slot)
-                count += 1
-            elif _is_worse(heap[0, TOTAL], heap[0, IMAGE_ID], total, ids[row]):
-                slot = heap[0, _SLOT]
-                _replace_worst(heap, total, ids[row], slot)
-            else:
-                continue
-            hits[slot, TOTAL], hits[slot, IMAGE_ID], hits[slot, SEGMENT], hits[slot, ROW] = (
-                total,
-                ids[row],
-                segment,
-                row,
-            )
+            row, total = np.int64(rows[column]) if len(rows) else column, 0
             for group in range(len(multipliers)):
-                hits[slot, FIRST_GROUP + group] = scores[group, column]
-    return count
-
-
-@kernel
-def _sum_groups(
-    scores: NDArray[np.int32],
-    multipliers: NDArray[np.int64],
-    start: int,
-    size: int,
-    totals: NDArray[np.int64],
-) -> int:
-    """Fills in the totals, and returns the highest."""
-    for offset in range(size):
-        totals[offset] = 0
-    for group in range(len(multipliers)):
-        multiplier = multipliers[group]
-        for offset in range(size):
-            totals[offset] += multiplier * scores[group, np.uint64(start + offset)]
-    highest = _LOWEST
-    for offset in range(size):
-        highest = max(highest, totals[offset])
-    return highest
+                fields[FIRST_GROUP + group, count] = scores[group, column]
+                total += multipliers[group] * scores[group, column]
+            if len(excluded) and excluded[row >> 3] >> (row & 7) & 1:
+                continue
+            if _is_worse(total, ids[row], floor, floor_id) or not _is_worse(total, ids[row], after, after_id):
+                continue
+            fields[TOTAL, count], fields[IMAGE_ID, count] = total, ids[row]
+            fields[SEGMENT, count], fields[ROW, count] = segment, row
+            count += 1
+        if count > room:
+            floor, floor_id = _higher_floor(fields[TOTAL, :count], fields[IMAGE_ID, :count], top)
+            # Only a request that names one row again and again leaves too many.
+            count = min(_keep_above(fields, count, floor, floor_id), room)
+    state[_COUNT], state[_FLOOR], state[_FLOOR_ID] = count, floor, floor_id
 
 
 @kernel
@@ -138,25 +118,38 @@ def _is_worse(total: int, image_id: int, other_total: int, other_id: int) -> boo
 
 
 @kernel
-def _push(heap: NDArray[np.int64], hole: int, total: int, image_id: int, slot: int) -> None:
-    while hole and _is_worse(total, image_id, heap[(hole - 1) >> 1, TOTAL], heap[(hole - 1) >> 1, IMAGE_ID]):
-        parent = (hole - 1) >> 1
-        heap[hole, 0], heap[hole, 1], heap[hole, 2] = heap[parent, 0], heap[parent, 1], heap[parent, 2]
-        hole = parent
-    heap[hole, 0], heap[hole, 1], heap[hole, 2] = total, image_id, slot
+def _higher_floor(totals: NDArray[np.int64], ids: NDArray[np.int64], top: int) -> tuple[int, int]:
+    """A total and an image id that `top` of the hits reach, or a few more."""
+    spare = top >> 3
+    floor, reached = _reached_by(totals, top, spare)
+    if reached <= top + spare:
+        return floor, _HIGHEST
+    tied = ~ids[totals == floor]
+    lowest, _ = _reached_by(tied, top - (reached - len(tied)), spare)
+    return floor, ~lowest
 
 
 @kernel
-def _replace_worst(heap: NDArray[np.int64], total: int, image_id: int, slot: int) -> None:
-    hole = 0
-    while 2 * hole + 1 < len(heap):
-        child = 2 * hole + 1
-        if child + 1 < len(heap):
-            child += _is_worse(
-                heap[child + 1, TOTAL], heap[child + 1, IMAGE_ID], heap[child, TOTAL], heap[child, IMAGE_ID]
-            )
-        if not _is_worse(heap[child, TOTAL], heap[child, IMAGE_ID], total, image_id):
-            break
-        heap[hole, 0], heap[hole, 1], heap[hole, 2] = heap[child, 0], heap[child, 1], heap[child, 2]
-        hole = child
-    heap[hole, 0], heap[hole, 1], heap[hole, 2] = total, image_id, slot
+def _reached_by(keys: NDArray[np.int64], wanted: int, spare: int) -> tuple[int, int]:
+    """By bisection: a key that enough reach, and how many do. More than the spare do only by ties with it."""
+    low, high, reached = keys[0], keys[0], len(keys)
+    for at in range(len(keys)):
+        low, high = min(low, keys[at]), max(high, keys[at])
+    while low < high and reached > wanted + spare:
+        middle, count = (low >> 1) + (high >> 1) + ((low | high) & 1), 0
+        for at in range(len(keys)):
+            count += keys[at] >= middle
+        low, high, reached = (middle, high, count) if count >= wanted else (low, middle - 1, reached)
+    return low, reached
+
+
+@kernel
+def _keep_above(fields: NDArray[np.int64], count: int, floor: int, floor_id: int) -> int:
+    slots, kept = np.empty(count, np.uint32), 0
+    for slot in range(count):
+        total, slots[kept] = fields[TOTAL, slot], slot
+        kept += (total > floor) | ((total == floor) & (fields[IMAGE_ID, slot] <= floor_id))
+    for field in fields:
+        for slot in range(kept):
+            field[slot] = field[slots[slot]]
+    return kept

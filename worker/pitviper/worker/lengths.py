@@ -6,6 +6,7 @@ from, so an answer still depends on nothing but its request.
 
 import math
 import threading
+from functools import partial
 
 import numpy as np
 import xxhash
@@ -15,12 +16,12 @@ from numpy.typing import NDArray
 from pitviper.compiled.jit import kernel
 from pitviper.index.arrays import Arrays
 from pitviper.proto.v1.worker_pb2 import Length
-from pitviper.worker.scorers import Scorer, require
+from pitviper.worker.scorers import Job, Scorer, require
 
-_KEPT_BYTES = 128 << 20
+_KEPT_BYTES = 96 << 20
 _LOWEST, _HIGHEST = -(2.0**31), 2.0**31 - 1
 
-_kept: LRUCache[tuple[str, bytes], NDArray[np.float64]] = LRUCache(_KEPT_BYTES, lambda array: array.nbytes)
+_kept: LRUCache[tuple[str, bytes], NDArray[np.float32]] = LRUCache(_KEPT_BYTES, lambda array: array.nbytes)
 _lock = threading.Lock()
 
 
@@ -30,22 +31,28 @@ class LengthNorm:
         self._scorer, self._squares, self._unit = scorer, length.squares, length.unit
         self._digest = xxhash.xxh3_128_digest(self._squares)
 
-    def apply(
-        self, file: Arrays, checksum: str, rows: slice | NDArray[np.uint16], scores: NDArray[np.int32]
-    ) -> None:
-        """The scorer has scored these rows of this file, and so has checked that it fits."""
+    def dividing(
+        self, file: Arrays, checksum: str, first: int, rows: NDArray[np.uint16], scores: NDArray[np.int32]
+    ) -> Job:
+        """The scores are of the rows, or of those from `first` on. The scorer has checked the file."""
         key = checksum, self._digest
         with _lock:
             lengths = _kept.get(key)
         if lengths is None:
             # A row of no length shares no term with any query.
-            lengths = np.sqrt(np.maximum(self._scorer.squared_lengths(file, self._squares), 1))
+            lengths = np.sqrt(np.maximum(self._scorer.squared_lengths(file, self._squares), 1)).astype(
+                np.float32
+            )
             with _lock:
                 _kept[key] = lengths
-        divide(scores, self._unit, lengths[rows])
+        return partial(divide, scores, self._unit, lengths[first:], rows)
 
 
 @kernel
-def divide(scores: NDArray[np.int32], unit: float, lengths: NDArray[np.float64]) -> None:
+def divide(
+    scores: NDArray[np.int32], unit: float, lengths: NDArray[np.float32], rows: NDArray[np.uint16]
+) -> None:
+    if len(rows):
+        lengths = lengths[rows]
     for at in range(len(scores)):
         scores[at] = min(max(np.rint(scores[at] * unit / lengths[at]), _LOWEST), _HIGHEST)

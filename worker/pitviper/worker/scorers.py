@@ -1,27 +1,44 @@
-"""A scorer for each storage kind. Whatever reaches a kernel's unchecked indexing is checked here."""
+"""A scorer for each storage kind. Whatever reaches a kernel's unchecked indexing is checked here.
 
-from functools import cached_property
+A scorer gives back the kernel's call, to be made later: a kernel sweeps the processor's caches, so
+Python that runs between two kernels takes several times as long as Python that runs before them.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from pitviper.compiled.simd import LANES, empty_aligned
 from pitviper.errors import InvalidRequest
-from pitviper.features.kinds import DAMPED, FULL_SHARE, Blocks
+from pitviper.features.kinds import Blocks
 from pitviper.features.objects.matching import score_scene
 from pitviper.features.objects.row import ROW_BYTES
 from pitviper.index.arrays import Arrays
-from pitviper.index.rows import ROWS_PER_LINE, TILE_ROWS, padded
+from pitviper.index.rows import MAX_ROWS, ROWS_PER_LINE, TILE_ROWS, padded
 from pitviper.index.vectors import sketch_words
 from pitviper.proto.scenes import scene_of
 from pitviper.proto.v1.worker_pb2 import GroupQuery, HistogramMatch, WordMatch
-from pitviper.worker.damped_kernels import damped_squares, score_damped
-from pitviper.worker.kernels import score_block_rows, score_blocks, score_histogram
+from pitviper.worker.block_kernels import score_blocks
+from pitviper.worker.column_kernels import score_columns
 from pitviper.worker.object_estimates import Estimator, estimate
 from pitviper.worker.plain_kernels import block_squares, histogram_squares, score_augmented, score_words
+from pitviper.worker.row_kernels import (
+    NIBBLES_PER_WORD,
+    damped_squares,
+    score_block_rows,
+    score_damped_rows,
+    score_histogram_rows,
+    score_nibble_rows,
+)
 from pitviper.worker.vector_kernels import score_sketches, score_vectors, sketch_tables, squared_distances
 
+Job = Callable[[], None]
+
 _MAX_SHIFT = 23
+_ROWS, _NO_CAPS = np.arange(MAX_ROWS), np.frombuffer(b"", np.int32)
 
 
 def require(condition: object, problem: str) -> None:
@@ -32,6 +49,13 @@ def require(condition: object, problem: str) -> None:
 def array_of(content: bytes, dtype: DTypeLike) -> NDArray[Any]:
     require(len(content) % np.dtype(dtype).itemsize == 0, "an array has a partial element")
     return np.frombuffer(content, dtype)
+
+
+def _bins_of(file: Arrays, rows: int) -> int:
+    bins = len(file.get("columns", ()))
+    fits = bins and (file["columns"].shape, file["rows"].shape) == ((bins, padded(rows)), (rows, bins))
+    require(fits, "a histogram query does not fit its file")
+    return bins
 
 
 class _Terms:
@@ -56,17 +80,20 @@ class BlockScorer(_Terms):
         super().__init__(query)
         self._kind = Blocks(query.blocks.positions, query.blocks.values)
         require(self._vocabulary_needed <= self._kind.vocabulary_size, "a term is outside the vocabulary")
+        self._has_words = self._kind.values <= LANES and not self._kind.positions % NIBBLES_PER_WORD
 
-    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+    def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
         lists = file["directory"], file["bitmaps"], file["postings"]
-        score_blocks(*lists, self.terms, self.weights, first - first % ROWS_PER_LINE, padded(end), scores)
+        return partial(
+            score_blocks, *lists, self.terms, self.weights, first - first % ROWS_PER_LINE, padded(end), scores
+        )
 
-    def score_rows(
-        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
-    ) -> None:
+    def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
-        score_block_rows(file["rows"], self._table, chosen, scores)
+        if self._has_words:
+            return partial(score_nibble_rows, file["rows"].view(np.int32), self._table, chosen, scores)
+        return partial(score_block_rows, file["rows"], self._table, chosen, scores)
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
         table = array_of(squares, np.uint32)
@@ -75,9 +102,12 @@ class BlockScorer(_Terms):
 
     @cached_property
     def _table(self) -> NDArray[np.int32]:
-        table = np.zeros(self._kind.vocabulary_size, np.int32)
-        table[self.terms] = self.weights
-        return table.reshape(self._kind.positions, self._kind.values)
+        positions, values = self._kind.positions, self._kind.values
+        width, terms = max(values, LANES), self.terms.view(np.int64)
+        table = empty_aligned(positions * width)
+        table.fill(0)
+        table[terms + terms // values * (width - values)] = self.weights
+        return table.reshape(positions, width)
 
     def _check(self, file: Arrays, rows: int) -> None:
         kind = [self._kind.positions, self._kind.values]
@@ -90,28 +120,29 @@ class HistogramScorer(_CappedTerms):
         super().__init__(query, query.histogram)
         self._augmented = query.histogram.augmented
 
-    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
-        add = score_augmented if self._augmented else score_histogram
-        add(self._columns(file, rows), *self._query, first - first % ROWS_PER_LINE, padded(end), scores)
-
-    def score_rows(
-        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
-    ) -> None:
-        shares = self._columns(file, rows)[self.terms[:, None], chosen].astype(np.int64)
-        matches = np.minimum(shares << self._shift, self._caps[:, None])
+    def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
+        columns, lines = self._columns(file, rows), (first - first % ROWS_PER_LINE, padded(end))
         if self._augmented:
-            matches = matches * (FULL_SHARE + shares) // (2 * FULL_SHARE)
-        scores[: len(chosen)] = self.weights @ matches
+            return partial(score_augmented, columns, *self._query, *lines, scores)
+        return partial(score_columns, columns, *self._query, 0, *lines, scores)
+
+    def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
+        self._columns(file, rows)
+        return partial(
+            score_histogram_rows, file["rows"], *self._by_bin, self._shift, self._augmented, chosen, scores
+        )
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
         return histogram_squares(file["columns"])
 
+    @cached_property
+    def _by_bin(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        weights, caps = np.zeros((2, self._vocabulary_needed), np.int32)
+        weights[self.terms], caps[self.terms] = self.weights, self._caps
+        return weights, caps
+
     def _columns(self, file: Arrays, rows: int) -> NDArray[np.uint8]:
-        require(
-            "columns" in file and file["columns"].shape[1] == padded(rows),
-            "a histogram query does not fit its file",
-        )
-        require(self._vocabulary_needed <= len(file["columns"]), "a term is outside the vocabulary")
+        require(self._vocabulary_needed <= _bins_of(file, rows), "a term is outside the vocabulary")
         return file["columns"]
 
 
@@ -120,45 +151,61 @@ class DampedScorer:
         self.name, self._offset = query.name, query.damped.offset
         self._weights = array_of(query.damped.weights, np.int32)
 
-    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+    def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         lines = first - first % ROWS_PER_LINE, padded(end)
-        score_damped(self._columns(file, rows), self._weights, self._offset, *lines, scores)
+        return partial(
+            score_columns,
+            self._columns(file, rows),
+            *self._weighed_bins,
+            _NO_CAPS,
+            0,
+            self._offset,
+            *lines,
+            scores,
+        )
 
-    def score_rows(
-        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
-    ) -> None:
-        scores[: len(chosen)] = self._weights @ DAMPED[self._columns(file, rows)[:, chosen]] - self._offset
+    def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
+        self._columns(file, rows)
+        return partial(score_damped_rows, file["rows"], self._weights, self._offset, chosen, scores)
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
         measure = array_of(squares, np.int32)
         require(len(measure) == 2 * len(self._weights), "the centre does not fit the histogram")
-        return damped_squares(file["columns"], measure.reshape(2, -1))
+        return damped_squares(file["rows"], measure.reshape(2, -1))
+
+    @cached_property
+    def _weighed_bins(self) -> tuple[NDArray[np.uint64], NDArray[np.int32]]:
+        bins = np.flatnonzero(self._weights)
+        # Read-only like the arrays of requests: Numba compiles apart for those.
+        return array_of(bins.tobytes(), np.uint64), array_of(self._weights[bins].tobytes(), np.int32)
 
     def _columns(self, file: Arrays, rows: int) -> NDArray[np.uint8]:
-        fits = "columns" in file and file["columns"].shape == (len(self._weights), padded(rows))
-        require(fits, "a histogram query does not fit its file")
+        require(len(self._weights) == _bins_of(file, rows), "a histogram query does not fit its file")
         return file["columns"]
 
 
 class WordScorer(_CappedTerms):
     def __init__(self, query: GroupQuery) -> None:
         super().__init__(query, query.words)
+        self._all_scores = np.empty(MAX_ROWS, np.int32)
 
-    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+    def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         require(
             "frequencies" in file and len(file["row_starts"]) == rows + 1,
             "a word query does not fit its file",
         )
         lists = file["terms"], file["starts"], file["postings"], file["frequencies"]
-        score_words(*lists, *self._query, first, end, scores)
+        return partial(score_words, *lists, *self._query, first, end, scores)
 
-    def score_rows(
-        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
-    ) -> None:
+    def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
         # A query's few lists are short, so this costs less than reading the rows would.
-        all_scores = np.empty(rows, np.int32)
-        self.score_range(file, rows, 0, rows, all_scores)
-        scores[: len(chosen)] = all_scores[chosen]
+        score_all = self.range_job(file, rows, 0, rows, self._all_scores)
+
+        def score_and_pick() -> None:
+            score_all()
+            scores[: len(chosen)] = self._all_scores[chosen]
+
+        return score_and_pick
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
         raise InvalidRequest("malformed scoring request: words have no length")
@@ -169,19 +216,16 @@ class ObjectScorer:
         self.name, self._scene = query.name, scene_of(query.objects)
         self._estimator = Estimator.of(self._scene) if query.objects.estimate else None
 
-    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+    def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
         if self._estimator:
-            estimate(*self._estimator, file["tiles"], first, end, scores)
-        else:
-            score_scene(self._scene, file["rows"], np.arange(first, end), scores[first:])
+            return partial(estimate, *self._estimator, file["tiles"], first, end, scores)
+        return partial(score_scene, self._scene, file["rows"], _ROWS[first:end], scores[first:])
 
-    def score_rows(
-        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
-    ) -> None:
+    def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
         require(not self._estimator, "candidates cannot be estimated")
-        score_scene(self._scene, file["rows"], chosen.astype(np.int64), scores)
+        return partial(score_scene, self._scene, file["rows"], chosen.astype(np.int64), scores)
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
         raise InvalidRequest("malformed scoring request: objects have no length")
@@ -198,19 +242,23 @@ class VectorScorer:
         require(len(self._direction), "a vector has no dimensions")
         self._tables = sketch_tables(self._direction, self._offset) if match.estimate else None
 
-    def score_range(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> None:
+    def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         vectors = self._vectors(file, rows)
         if self._tables:
-            score_sketches(*self._tables, file["sketches"], first, end, scores)
-        else:
-            score_vectors(vectors, self._direction, self._offset, np.arange(first, end), scores[first:])
+            return partial(score_sketches, *self._tables, file["sketches"], first, end, scores)
+        return partial(
+            score_vectors, vectors, self._direction, self._offset, _ROWS[first:end], scores[first:]
+        )
 
-    def score_rows(
-        self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]
-    ) -> None:
+    def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
         require(not self._tables, "candidates cannot be estimated")
-        score_vectors(
-            self._vectors(file, rows), self._direction, self._offset, chosen.astype(np.int64), scores
+        return partial(
+            score_vectors,
+            self._vectors(file, rows),
+            self._direction,
+            self._offset,
+            chosen.astype(np.int64),
+            scores,
         )
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
 """From a scoring request to its best hits. The answer depends on nothing but the request."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,76 +11,128 @@ from pitviper.index.arrays import Arrays
 from pitviper.index.rows import MAX_ROWS, padded
 from pitviper.index.store import Store
 from pitviper.proto.files import stored
+from pitviper.proto.hits import FIRST_GROUP, ROW, SEGMENT, Hits
 from pitviper.proto.selection import BestHits
-from pitviper.proto.v1.worker_pb2 import File, ScoreRequest, ScoreResponse, Unit
+from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, ScoreResponse, Unit
 from pitviper.worker.lengths import LengthNorm
-from pitviper.worker.scorers import array_of, require, scorer_for
+from pitviper.worker.row_kernels import lie_within
+from pitviper.worker.scorers import Job, array_of, require, scorer_for
+
+Rows = NDArray[np.uint16]
 
 _NO_CANDIDATES = np.frombuffer(b"", np.uint16)
 
 
 def score(store: Store, request: ScoreRequest) -> ScoreResponse:
-    scoring = _Scoring(store, request)
+    units = [_OpenUnit(store, request.collection, unit) for unit in request.units]
+    scoring = _Scoring(request.groups, max((unit.end for unit in units), default=0))
     if request.columns:
-        return ScoreResponse(columns=[column for unit in request.units for column in scoring.columns(unit)])
+        return ScoreResponse(columns=[column for unit in units for column in scoring.columns(unit)])
     require(request.top, "top is 0")
     best = BestHits.asked_for(request)
-    for unit in request.units:
-        scoring.offer(unit, best)
-    return ScoreResponse(hits=best.hits().tobytes())
+    _run(job for unit in units for job in scoring.offering(unit, best))
+    hits = best.hits()
+    return ScoreResponse(hits=(_rescored(hits, units, request.again) if request.again else hits).tobytes())
+
+
+class _OpenUnit:
+    def __init__(self, store: Store, collection: str, unit: Unit) -> None:
+        self._read, self._named = partial(store.read_arrays, collection), unit.groups
+        self._opened: dict[str, tuple[Arrays, str]] = {}
+        catalog = self._read(stored(unit.catalog))
+        require("ids" in catalog, "the catalog is not one")
+        self.segment, self.ids, self.excluded = (
+            unit.segment,
+            catalog["ids"],
+            np.frombuffer(unit.excluded, np.uint8),
+        )
+        require(len(self.excluded) in (0, (len(self.ids) + 7) // 8), "a mask does not fit its segment")
+        self.first, self.end, self.chosen = unit.first_row, unit.end_row, None
+        """Which columns of the scores it fills, and the candidates that they stand for, if any."""
+        require(self.first <= self.end <= len(self.ids), "a range of rows is outside its segment")
+        if unit.HasField("candidates"):
+            chosen = array_of(unit.candidates, np.uint16)
+            require(len(chosen) <= self.end - self.first, "there are more candidates than rows")
+            require(lie_within(chosen, self.first, self.end), "a candidate is outside its range")
+            self.first, self.end, self.chosen = 0, len(chosen), chosen
+
+    def has(self, group: str) -> bool:
+        return group in self._named
+
+    def file(self, group: str) -> tuple[Arrays, str]:
+        """And its checksum."""
+        if group not in self._opened:
+            require(self.has(group), "a group has no file")
+            file = stored(self._named[group])
+            self._opened[group] = self._read(file), file.checksum
+        return self._opened[group]
 
 
 class _Scoring:
-    def __init__(self, store: Store, request: ScoreRequest) -> None:
-        self._store, self._collection = store, request.collection
-        self._scorers = [scorer_for(query) for query in request.groups]
+    def __init__(self, queries: Sequence[GroupQuery], columns: int) -> None:
+        self._scorers = [scorer_for(query) for query in queries]
         self._norms = {
             group: LengthNorm(self._scorers[group], query.length)
-            for group, query in enumerate(request.groups)
+            for group, query in enumerate(queries)
             if query.HasField("length")
         }
-        groups = len(self._scorers)
-        width = padded(min(MAX_ROWS, max((unit.end_row for unit in request.units), default=0)))
-        self._scores = empty_aligned(groups * width).reshape(groups, width)
+        self._groups, width = range(len(queries)), padded(columns)
+        self.scores = empty_aligned(len(queries) * width).reshape(len(queries), width)
 
-    def offer(self, unit: Unit, best: BestHits) -> None:
-        require(all(scorer.name in unit.groups for scorer in self._scorers), "a group has no file")
-        ids, excluded = self._ids(unit), np.frombuffer(unit.excluded, np.uint8)
-        require(len(excluded) in (0, (len(ids) + 7) // 8), "a mask does not fit its segment")
-        first, end, chosen = self._score(unit, len(ids), range(len(self._scorers)))
-        best.offer(self._scores, first, end, chosen, unit.segment, ids, excluded)
+    def offering(self, unit: _OpenUnit, best: BestHits) -> Iterator[Job]:
+        yield from self.filling(unit, unit.first, unit.end, unit.chosen)
+        chosen = _NO_CANDIDATES if unit.chosen is None else unit.chosen
+        yield partial(
+            best.offer, self.scores, unit.first, unit.end, chosen, unit.segment, unit.ids, unit.excluded
+        )
 
-    def columns(self, unit: Unit) -> list[bytes]:
-        groups = [group for group, scorer in enumerate(self._scorers) if scorer.name in unit.groups]
-        first, end, _ = self._score(unit, len(self._ids(unit)), groups)
-        return [self._scores[group, first:end].tobytes() for group in groups]
+    def columns(self, unit: _OpenUnit) -> list[bytes]:
+        groups = [group for group in self._groups if unit.has(self._scorers[group].name)]
+        _run(self.filling(unit, unit.first, unit.end, unit.chosen, groups))
+        return [self.scores[group, unit.first : unit.end].tobytes() for group in groups]
 
-    def _score(self, unit: Unit, rows: int, groups: Iterable[int]) -> tuple[int, int, NDArray[np.uint16]]:
-        """Returns which columns of the scores it has filled, and the candidates that they stand for."""
-        first, end, chosen = unit.first_row, unit.end_row, _NO_CANDIDATES
-        require(first <= end <= rows, "a range of rows is outside its segment")
-        if is_listed := unit.HasField("candidates"):
-            chosen = array_of(unit.candidates, np.uint16)
-            require(len(chosen) <= end - first, "there are more candidates than rows")
-            require(((first <= chosen) & (chosen < end)).all(), "a candidate is outside its range")
-            first, end = 0, len(chosen)
-        for group in groups:
-            scorer, scores = self._scorers[group], self._scores[group]
-            file = self._open(named := unit.groups[scorer.name])
-            if is_listed:
-                scorer.score_rows(file, rows, chosen, scores)
+    def filling(
+        self, unit: _OpenUnit, first: int, end: int, chosen: Rows | None, groups: Sequence[int] | None = None
+    ) -> Iterator[Job]:
+        """These columns of the scores: with the chosen rows, or else with the rows of the same numbers."""
+        for group in self._groups if groups is None else groups:
+            scorer, filled = self._scorers[group], self.scores[group, first:end]
+            file, checksum = unit.file(scorer.name)
+            if chosen is None:
+                yield scorer.range_job(file, len(unit.ids), first, end, self.scores[group])
             else:
-                scorer.score_range(file, rows, first, end, scores)
+                yield scorer.rows_job(file, len(unit.ids), chosen, filled)
             if norm := self._norms.get(group):
-                norm.apply(
-                    file, named.checksum, chosen if is_listed else slice(first, end), scores[first:end]
-                )
-        return first, end, chosen
+                start, rows = (first, _NO_CANDIDATES) if chosen is None else (0, chosen)
+                yield norm.dividing(file, checksum, start, rows, filled)
 
-    def _ids(self, unit: Unit) -> NDArray[np.int64]:
-        catalog = self._open(unit.catalog)
-        require("ids" in catalog, "the catalog is not one")
-        return catalog["ids"]
 
-    def _open(self, file: File) -> Arrays:
-        return self._store.read_arrays(self._collection, stored(file))
+def _rescored(hits: Hits, units: Sequence[_OpenUnit], queries: Sequence[GroupQuery]) -> Hits:
+    homes = {unit.segment: unit for unit in units}
+    require(
+        all(len(unit.ids) == len(homes[unit.segment].ids) for unit in units), "two segments have one number"
+    )
+    order = (hits[:, SEGMENT] * MAX_ROWS + hits[:, ROW]).argsort()
+    segments, rows = hits[order, SEGMENT], array_of(hits[order, ROW].astype(np.uint16).tobytes(), np.uint16)
+    spans = zip(
+        *(segments.searchsorted(list(homes), side).tolist() for side in ("left", "right")), strict=True
+    )
+    scoring = _Scoring(queries, len(hits))
+    jobs = [
+        list(scoring.filling(unit, first, end, rows[first:end]))
+        for unit, (first, end) in zip(homes.values(), spans, strict=True)
+        if first < end
+    ]
+    # A group at a time, so that its weights stay in the processor's cache.
+    _run(job for alike in zip(*jobs, strict=True) for job in alike)
+    rescored = np.empty((len(hits), FIRST_GROUP + len(queries)), np.int64)
+    rescored[:, :FIRST_GROUP], rescored[order, FIRST_GROUP:] = (
+        hits[:, :FIRST_GROUP],
+        scoring.scores[:, : len(hits)].T,
+    )
+    return rescored
+
+
+def _run(jobs: Iterable[Job]) -> None:
+    for job in list(jobs):
+        job()

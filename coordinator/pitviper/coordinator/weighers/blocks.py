@@ -1,6 +1,7 @@
 """Weights for block groups. Only these are pruned, as they hold nearly all of a query's features."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +60,13 @@ class BlockWeigher:
         query.length.squares, query.length.unit = squares.tobytes(), SCALE / greatest
         norm = SCALE * query.length.unit / own_length
         return Weighed(query, norm, SCALE / norm, mass)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """For each term, the share of the images that hold it."""
+        shares = np.zeros(self._kind.vocabulary_size)
+        shares[self._counts.terms] = self._counts.images / self._images
+        return shares
 
     def likenesses(self, rows: Sequence[bytes]) -> Floats:
         """The cosines of the rows, by the default scheme's rarity."""

@@ -3,6 +3,7 @@
 The mean comes from the manifest's integer sums. An example scores 1 against itself, and no image more.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +26,7 @@ _REACH = 2
 _FITTING_CAPTION = 0.25
 # Among fewer images, a second call costs more than sketches save. They need few of the usual candidates.
 IMAGES_WORTH_SKETCHING, _DOUBT = 30_000, 0.4
+_SAVING_PER_DIMENSION = 0.06
 # A bin counts by its mean to this power, so a rare colour tells more. The floor is a share of the mean bin.
 _RARITY_POWER, _RARITY_FLOOR, _GREATEST_RARITY = -0.6, 0.3, 1 << 10
 
@@ -48,7 +50,9 @@ class VectorWeigher:
         stand_in = GroupQuery()
         stand_in.CopyFrom(weighed.query)
         stand_in.vectors.estimate = True
-        return weighed._replace(estimate=Estimate(stand_in, self._doubt))
+        return weighed._replace(
+            estimate=Estimate(stand_in, self._doubt, self._kind.dimensions * _SAVING_PER_DIMENSION)
+        )
 
     def weigh_caption(self, row: bytes) -> Weighed | None:
         """Captions lie far from all pictures, so this is not centred, and a sketch is too coarse for it."""
@@ -86,11 +90,12 @@ class DampedWeigher:
         self._scale = _COSINE / int(DAMPED[-1]) / float(np.sqrt(rarity.sum()))
 
     def likenesses(self, rows: Sequence[bytes]) -> Floats:
-        points = self._points(rows)
+        points = _of_length_one(self._offsets(rows))
         return points @ points.T
 
     def weigh(self, rows: Sequence[bytes], factors: Floats, _: Scheme, __: Pruning) -> Weighed | None:
-        target = factors @ self._points(rows)
+        offsets = self._offsets(rows)
+        target = factors @ _of_length_one(offsets)
         if (size := float(np.sqrt(target @ target))) < 1 / UNIT:
             return None
         weights = np.rint(target * self._scales * (self._scale / size))
@@ -101,11 +106,19 @@ class DampedWeigher:
             ),
             length=Length(squares=self._squares, unit=unit),
         )
-        norm = _stronger_side(factors)
-        return Weighed(query, _COSINE * norm, _REACH / norm, 0)
+        norm, length = (
+            _stronger_side(factors),
+            CENTRE_PLACES * math.sqrt(np.vdot(offsets, offsets) / len(rows)),
+        )
+        return Weighed(query, _COSINE * norm, _REACH / norm, 0, length=length)
 
-    def _points(self, rows: Sequence[bytes]) -> Floats:
-        return _of_length_one((DAMPED[row_matrix(self._kind, rows)] - self._centre) * self._scales)
+    def agreement(self, rows: Sequence[bytes]) -> float:
+        """The mean likeness of two of them, or 1 for a lone one."""
+        total, count = _of_length_one(self._offsets(rows)).sum(axis=0), len(rows)
+        return float(total @ total - count) / (count * (count - 1)) if count > 1 else 1.0
+
+    def _offsets(self, rows: Sequence[bytes]) -> Floats:
+        return np.asarray((DAMPED[row_matrix(self._kind, rows)] - self._centre) * self._scales)
 
 
 def _mean(counts: TermCounts, first: int, size: int, images: int) -> Floats:

@@ -23,9 +23,14 @@ class Pruning(NamedTuple):
 class Estimate(NamedTuple):
     """A cheap stand-in for a group's query, on the same scale, by which a first pass may choose rows."""
 
-    query: GroupQuery
+    query: GroupQuery | None
+    """None leaves the group out."""
     doubt: float
     """How many times the usual number of candidates it needs."""
+    saving: float
+    """About how many nanoseconds less a row takes."""
+    gain: float = 1
+    """A factor of its score."""
 
 
 class Weighed(NamedTuple):
@@ -39,3 +44,5 @@ class Weighed(NamedTuple):
     sign: float = 1
     """A factor of its score, for a group that cannot score below 0 itself."""
     estimate: Estimate | None = None
+    length: float = 0
+    """For a damped histogram, the examples' mean length."""

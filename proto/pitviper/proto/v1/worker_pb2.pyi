@@ -28,6 +28,7 @@ class ScoreRequest(_message.Message):
     TOP_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
+    AGAIN_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     top: _builtins.int
     """How many hits to return, at most, over all units. At least 1."""
@@ -43,6 +44,12 @@ class ScoreRequest(_message.Message):
     def after(self) -> Global___Rank:
         """If set, only hits that rank strictly below this one count."""
 
+    @_builtins.property
+    def again(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupQuery]:
+        """A second pass, which spares a second call. If there are any, the hits carry their scores in these
+        groups instead. Their totals and their order are still by `groups`.
+        """
+
     def __init__(
         self,
         *,
@@ -52,10 +59,11 @@ class ScoreRequest(_message.Message):
         top: _builtins.int = ...,
         after: Global___Rank | None = ...,
         columns: _builtins.bool = ...,
+        again: _abc.Iterable[Global___GroupQuery] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "collection", b"collection", "columns", b"columns", "groups", b"groups", "top", b"top", "units", b"units"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "again", b"again", "collection", b"collection", "columns", b"columns", "groups", b"groups", "top", b"top", "units", b"units"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,7 +1,7 @@
-"""The loops that score. Sums are integers, so neither their order nor the processor changes them.
+"""The loops that score a range of a block group's rows, from its inverted lists.
 
-Dense loops work on whole lines of ROWS_PER_LINE rows. They index without checks: `scorers`
-validates all that they are given.
+Sums are integers, so neither their order nor the processor changes them. Dense loops work on whole
+lines of ROWS_PER_LINE rows. They index without checks: `scorers` validates all that they are given.
 """
 
 from typing import Any
@@ -14,17 +14,15 @@ from pitviper.compiled.simd import (
     LANES,
     add_product,
     load,
-    minimum,
     prefetch,
     splat,
     store,
     subset_sum,
 )
-from pitviper.index.blocks import NO_BITMAP, value_at
+from pitviper.index.blocks import NO_BITMAP
 from pitviper.index.rows import ROWS_PER_LINE
 
 _BITMAPS_PER_PASS = 8
-_COLUMNS_PER_PASS = 4
 _LISTS_AHEAD = 16
 _SUBSETS = np.arange(LANES, dtype=np.int32)
 
@@ -164,52 +162,3 @@ def _nibbles(a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any, Any, Any]:
 @kernel
 def _interleave(low: Any, high: Any, width: int, evens: int) -> tuple[Any, Any]:
     return (low & evens) | (high << width & ~evens), (low >> width & evens) | (high & ~evens)
-
-
-@kernel
-def score_block_rows(
-    rows: NDArray[np.uint8],
-    table: NDArray[np.int32],
-    candidates: NDArray[np.uint16],
-    scores: NDArray[np.int32],
-) -> None:
-    """Score chosen rows from their own values. `table` is the weights as [position, value]."""
-    positions, values = table.shape
-    for index in range(len(candidates)):
-        total = 0
-        for position in range(positions):
-            total += table[position, value_at(rows, candidates[index], position, values)]
-        scores[index] = total
-
-
-@kernel
-def score_histogram(
-    columns: NDArray[np.uint8],
-    terms: NDArray[np.uint64],
-    weights: NDArray[np.int32],
-    caps: NDArray[np.int32],
-    shift: int,
-    first: int,
-    end: int,
-    scores: NDArray[np.int32],
-) -> None:
-    bins = np.zeros((len(terms) + 2 * _COLUMNS_PER_PASS, 3), np.int32)
-    for index in range(len(terms)):
-        bins[index, 0], bins[index, 1], bins[index, 2] = terms[index], weights[index], caps[index]
-    scores[first:end] = 0
-    stride, by = columns.shape[1], splat(np.int32(shift))
-    for at in range(0, len(terms), _COLUMNS_PER_PASS):
-        c0, w0, cap0 = bins[at, 0] * stride, splat(bins[at, 1]), splat(bins[at, 2])
-        c1, w1, cap1 = bins[at + 1, 0] * stride, splat(bins[at + 1, 1]), splat(bins[at + 1, 2])
-        c2, w2, cap2 = bins[at + 2, 0] * stride, splat(bins[at + 2, 1]), splat(bins[at + 2, 2])
-        c3, w3, cap3 = bins[at + 3, 0] * stride, splat(bins[at + 3, 1]), splat(bins[at + 3, 2])
-        for line in range(first, end, 64):
-            for upcoming in range(_COLUMNS_PER_PASS):
-                prefetch(columns, bins[np.uint64(at + _COLUMNS_PER_PASS + upcoming), 0] * stride + line)
-            for offset in range(0, 64, LANES):
-                row = line + offset
-                total = add_product(load(scores, row), w0, minimum(load(columns, c0 + row) << by, cap0))
-                total = add_product(total, w1, minimum(load(columns, c1 + row) << by, cap1))
-                total = add_product(total, w2, minimum(load(columns, c2 + row) << by, cap2))
-                total = add_product(total, w3, minimum(load(columns, c3 + row) << by, cap3))
-                store(scores, row, total)

@@ -1,0 +1,179 @@
+"""Cheap stand-ins for a plan's queries, by which a first pass chooses candidates.
+
+A stand-in derives from its query and from collection-wide counts, so no layout changes it. Costs are
+in nanoseconds for a row, as measured on one processor; only their ratios matter.
+"""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitviper.coordinator.plans import Plan
+from pitviper.coordinator.schemes import Floats
+from pitviper.coordinator.weighers.blocks import BlockWeigher
+from pitviper.coordinator.weighers.histograms import HistogramWeigher
+from pitviper.coordinator.weighers.weighed import Estimate, Weighed
+from pitviper.features.kinds import CENTRE_PLACES, FULL_SHARE
+from pitviper.index.blocks import BITMAP_ABOVE_ONE_IN
+from pitviper.proto.v1.worker_pb2 import DampedMatch, GroupQuery
+
+# Among fewer images, choosing a group's features takes longer than scoring all of them.
+IMAGES_WORTH_PRUNING = 20_000
+
+_BITMAP_COST, _POSTING_COST, _LIST_COST, _COLUMN_COST = 0.008, 0.55, 0.0004, 0.04
+# The features that are kept stand for the others too, but for no more than this many times their weight.
+_GREATEST_GAIN = 32
+# About what a share grows by when its damped form grows by 1.
+_SHARE_PER_DAMPED = 0.5
+# An intersection cannot stand for the blocks that are left out, so it needs more candidates.
+_BLIND_DOUBT = 1.3
+# Objects cost ten times what all other stand-ins do. With less of the weight, they wait for the second pass.
+_LEAST_SHARE_OF_OBJECTS = 0.2
+
+
+class _Effort(NamedTuple):
+    lists: float
+    """What a block group with all the weight could spend."""
+    kept: float
+    """The share of a histogram's weight."""
+    doubt: float
+
+
+# The best matches of several examples stand out less than those of one, and least if the examples differ.
+_FOR_ONE, _FOR_ALIKE, _FOR_UNALIKE = _Effort(2.4, 0.78, 1), _Effort(4.5, 0.87, 1.3), _Effort(13, 0.94, 3)
+_ALIKE = 0.5
+
+
+class FirstPass(NamedTuple):
+    queries: dict[str, list[GroupQuery]]
+    """By collection. Only the order of their totals means anything."""
+    doubt: float
+    """How many times the usual number of candidates it needs."""
+    saving: float
+    """What a row costs less than by the plan's own queries."""
+
+
+def first_pass(plan: Plan, images: int) -> FirstPass:
+    queries: defaultdict[str, list[GroupQuery]] = defaultdict(list)
+    doubt = saving = 0.0
+    estimates = _pruned(plan, _effort_for(plan)) if images >= IMAGES_WORTH_PRUNING else {}
+    for number, (voice, _) in enumerate(plan.shares):
+        estimate = estimates.get(number) or voice.weighed.estimate or Estimate(voice.weighed.query, 0, 0)
+        doubt, saving = max(doubt, estimate.doubt), saving + estimate.saving
+        if estimate.query:
+            query = _copy(estimate.query)
+            # Divided, so that no gain makes a total overflow.
+            gain = min(estimate.gain / _GREATEST_GAIN, 1)
+            query.name, query.multiplier = voice.group.name, round(voice.weighed.query.multiplier * gain)
+            for collection in voice.group.collections:
+                queries[collection].append(query)
+    return FirstPass(queries, doubt, saving)
+
+
+def _effort_for(plan: Plan) -> _Effort:
+    if len(plan.examples) <= 1:
+        return _FOR_ONE
+    liked = [example.rows for example in plan.examples if example.relevance > 0]
+    for (group, *_), _ in plan.shares if liked else ():
+        if isinstance(group.weigher, HistogramWeigher):
+            agreement = group.weigher.damped.agreement([rows[group.name][1] for rows in liked])
+            return _FOR_ALIKE if agreement > _ALIKE else _FOR_UNALIKE
+    return _FOR_UNALIKE
+
+
+def _pruned(plan: Plan, effort: _Effort) -> dict[int, Estimate]:
+    """By the number of the voice."""
+    estimates, unheard = {}, {}
+    for number, ((group, weighed, _, _), share) in enumerate(plan.shares):
+        if isinstance(group.weigher, BlockWeigher):
+            estimates[number], rest = _telling_blocks(weighed.query, group.weigher.shares, effort, share)
+            unheard[group.name.removesuffix("-blocks") + "-histogram"] = weighed.query, rest
+        elif weighed.query.HasField("histogram"):
+            estimates[number] = _heavy_bins(weighed.query, effort)
+        elif weighed.estimate and weighed.query.HasField("objects") and share < _LEAST_SHARE_OF_OBJECTS:
+            estimates[number] = Estimate(None, 2 * effort.doubt, weighed.estimate.saving)
+    for number, ((group, weighed, _, _), _) in enumerate(plan.shares):
+        if weighed.query.HasField("damped"):
+            estimates[number] = _heavy_damped_bins(weighed, effort, unheard.pop(group.name, None))
+    return estimates
+
+
+def _telling_blocks(
+    query: GroupQuery, shares: Floats, effort: _Effort, share: float
+) -> tuple[Estimate, Floats]:
+    """The features that tell most for what their lists cost. Then what each true weight is above theirs."""
+    terms, weights = np.frombuffer(query.terms, np.int64), np.frombuffer(query.weights, np.int32)
+    held, rest = shares[terms], weights.astype(np.float64)
+    costs = np.where(held * BITMAP_ABOVE_ONE_IN > 1, _BITMAP_COST, held * _POSTING_COST) + _LIST_COST
+    # Variance would favour common features more. But the rare ones find the examples' near copies.
+    kept = _leading(rest * rest * np.sqrt(np.sqrt(held)) / costs, costs, effort.lists * share)
+    pruned = GroupQuery(terms=terms[kept].tobytes(), weights=weights[kept].tobytes(), blocks=query.blocks)
+    if query.HasField("length"):
+        pruned.length.CopyFrom(query.length)
+    sizes = np.abs(rest)
+    gain = min(_GREATEST_GAIN, sizes.sum() / max(sizes[kept].sum(), 1))
+    rest[kept] *= 1 - gain
+    return Estimate(pruned, effort.doubt, costs.sum() - costs[kept].sum(), gain), rest
+
+
+def _heavy_bins(query: GroupQuery, effort: _Effort) -> Estimate:
+    terms, weights = np.frombuffer(query.terms, np.int64), np.frombuffer(query.weights, np.int32)
+    caps, pruned = np.frombuffer(query.histogram.caps, np.int32), _copy(query)
+    sizes = np.multiply(np.abs(weights), caps, dtype=np.float64)
+    kept = _leading(sizes, sizes, effort.kept * sizes.sum())
+    pruned.terms, pruned.weights = terms[kept].tobytes(), weights[kept].tobytes()
+    pruned.histogram.caps = caps[kept].tobytes()
+    return Estimate(
+        pruned, _BLIND_DOUBT * effort.doubt, (len(terms) - len(kept)) * _COLUMN_COST, 1 / effort.kept
+    )
+
+
+def _heavy_damped_bins(
+    weighed: Weighed, effort: _Effort, blocks: tuple[GroupQuery, Floats] | None
+) -> Estimate:
+    """An image is taken to have the mean in the other bins."""
+    query = weighed.query
+    rarity, centre = np.frombuffer(query.length.squares, np.int32).reshape(2, -1)
+    weights = np.frombuffer(query.damped.weights, np.int32).astype(np.float64)
+    room = (weights * weights / rarity).sum()
+    if blocks and (worth := query.multiplier * query.length.unit / max(weighed.length, 1)):
+        weights += _by_bin(*blocks, len(weights)) * (_SHARE_PER_DAMPED / FULL_SHARE / worth)
+    sizes = weights * weights / rarity
+    kept = _leading(sizes, sizes, effort.kept * sizes.sum())
+    # No longer than the true weights, which cannot overflow.
+    growth, heavy = max(1.0, math.sqrt(sizes.sum() / room)), np.zeros(len(weights), np.int32)
+    heavy[kept] = weights[kept] / growth
+    match = DampedMatch(weights=heavy.tobytes(), offset=int(heavy @ centre.astype(np.int64)) // CENTRE_PLACES)
+    saving = (len(weights) - len(kept)) * _COLUMN_COST
+    return Estimate(GroupQuery(damped=match, length=query.length), effort.doubt, saving, growth / effort.kept)
+
+
+def _by_bin(blocks: GroupQuery, weights: Floats, bins: int) -> Floats:
+    """What these weights add to the total of an image that is all in one bin, for each bin.
+
+    The histogram counts the values of its blocks, in one run of positions or in several. So it can stand
+    for the features that are left out, wherever they lie. That spares most of the candidates.
+    """
+    positions, values = blocks.blocks.positions, blocks.blocks.values
+    if bins % values or positions % (bins // values):
+        return np.zeros(bins)
+    terms, terms_per_run = np.frombuffer(blocks.terms, np.int64), positions * values // (bins // values)
+    sums = np.bincount(terms // terms_per_run * values + terms % values, weights, bins)
+    return np.multiply(sums, blocks.multiplier, dtype=np.float64)
+
+
+def _leading(merits: Floats, amounts: Floats, enough: float) -> NDArray[np.intp]:
+    """Those of the greatest merit, until their amounts add up to enough, and any that tie with the last."""
+    if not len(order := merits.argsort()[::-1]):
+        return order
+    last = min(int(amounts[order].cumsum().searchsorted(enough)), len(order) - 1)
+    return np.flatnonzero(merits >= merits[order[last]])
+
+
+def _copy(query: GroupQuery) -> GroupQuery:
+    copy = GroupQuery()
+    copy.CopyFrom(query)
+    return copy

@@ -23,7 +23,10 @@ def _derive_subfolder(sources: list[Path], folder: Path, number: int) -> None:
     unfinished.mkdir(parents=True, exist_ok=True)
     for seed in range(number * _PER_FOLDER, (number + 1) * _PER_FOLDER):
         with Image.open(sources[seed % len(sources)]) as source:
-            _vary(source.convert("RGB"), random.Random(seed)).save(unfinished / f"{seed:07d}.jpg", quality=90)
+            on_white = Image.alpha_composite(Image.new("RGBA", source.size, "white"), source.convert("RGBA"))
+            _vary(on_white.convert("RGB"), random.Random(seed)).save(
+                unfinished / f"{seed:07d}.jpg", quality=90
+            )
     unfinished.rename(finished)
 
 

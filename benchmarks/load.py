@@ -37,13 +37,25 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             times.append(seconds)
     os.sched_setaffinity(0, cores)
     # The first round maps the files.
-    (one, two), (usual, p99) = (np.median(own[1:]) for own in rates.values()), np.percentile(times[1:], [50, 99])
+    (one, two), (usual, p99) = (
+        (np.median(own[1:]) for own in rates.values()),
+        np.percentile(times[1:], [50, 99]),
+    )
     yield Figure("queries a second: 2 cores over 1", two / one, f"{two:.0f} against {one:.0f}", at_least=1.7)
-    yield Figure("p99 over the median", p99 / usual, f"{p99 * 1e3:.0f} ms against {usual * 1e3:.0f}", at_most=3)
+    yield Figure(
+        "p99 over the median", p99 / usual, f"{p99 * 1e3:.0f} ms against {usual * 1e3:.0f}", at_most=3
+    )
     with Server(store, "--workers", 2) as server:
         asker = Asker(server, folder.name, "adefault")
-        mixed = [*random_marks(folder, 9000, 1), *feedback_marks(asker, marks, 5), *random_marks(folder, 100, 20)]
-        requests, sizes = cycle(map(asker.request, np.random.default_rng(0).permutation(np.array(mixed, object)))), []
+        mixed = [
+            *random_marks(folder, 9000, 1),
+            *feedback_marks(asker, marks, 5),
+            *random_marks(folder, 100, 20),
+        ]
+        requests, sizes = (
+            cycle(map(asker.request, np.random.default_rng(0).permutation(np.array(mixed, object)))),
+            [],
+        )
         for _ in range(10):
             asyncio.run(_crowd(server, islice(requests, MANY_QUERIES // 10)))
             sizes.append(max(map(_own_megabytes, (c for c in server.children() if _is_worker(c)))))

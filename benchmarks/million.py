@@ -66,8 +66,12 @@ def _exact(snapshot: Snapshot, asker: Asker, folder: Path) -> Iterator[Figure]:
         # From the end and the start in turn, so that nothing is still in a cache.
         parts = [memory[: size // 8] if n % 2 else memory[-(size // 8) :] for n, size in enumerate(sizes)]
         ms = _in_turns({"exact": asker.calls(marks), "read": [partial(_read, part) for part in parts]})
-        detail = f"{ms['exact']:.1f} ms against {ms['read']:.1f} for {median(sizes) / 1e6:.0f} MB on all cores"
-        yield Figure(f"exact, {examples} examples: times reading", ms["exact"] / ms["read"], detail, at_most=2)
+        detail = (
+            f"{ms['exact']:.1f} ms against {ms['read']:.1f} for {median(sizes) / 1e6:.0f} MB on all cores"
+        )
+        yield Figure(
+            f"exact, {examples} examples: times reading", ms["exact"] / ms["read"], detail, at_most=2
+        )
 
 
 @numba.njit(parallel=True)

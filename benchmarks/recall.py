@@ -24,7 +24,9 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
                 quick, exact = (Asker(server, folder.name, algorithm, exact=flag) for flag in (False, True))
                 kinds = {"unrelated": random_marks(folder, QUERIES, examples)}
                 if examples > 1:
-                    kinds["from the results"] = feedback_marks(quick, random_marks(folder, QUERIES, 1), examples)
+                    kinds["from the results"] = feedback_marks(
+                        quick, random_marks(folder, QUERIES, 1), examples
+                    )
                 for kind, marks in kinds.items():
                     # With its score, which must be the true one.
                     shares = [len(set(quick.ranking(m)) & set(exact.ranking(m))) / TOP for m in marks]

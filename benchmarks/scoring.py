@@ -12,11 +12,7 @@ from benchmarks.figure import Figure
 from benchmarks.peers import Peers
 from benchmarks.queries import TOP, exact_queries, random_marks
 from benchmarks.workspace import LARGE, Workspace
-from pitviper.coordinator.examples import Marked
 from pitviper.coordinator.generations import Generation
-from pitviper.coordinator.plans import plan
-from pitviper.coordinator.search import DEFAULT_METHOD
-from pitviper.coordinator.voices import Leaf
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.hits import TOTAL, decode_hits
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, ScoreResponse
@@ -68,5 +64,3 @@ def _check_agreement(groups: list[GroupQuery], ours: ScoreResponse, product: lis
     for group, approximate, exact in zip(groups, product, loop, strict=True):
         if group.HasField("blocks"):
             np.testing.assert_allclose(approximate, exact, atol=2**30 * 1e-4)
-
-

@@ -19,7 +19,7 @@ from pitviper.indexing.indexer import index_folder
 from pitviper.indexing.options import IndexOptions
 from tests.support.processes import COMMAND
 
-LARGE = 250_000
+LARGE, MILLION = 250_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Workspace:
     def derived(self, count: int) -> Path:
         folder = self.work / f"derived-{count}"
         derive_pictures(sorted(self.data.glob("corel[15]k/*/*")), folder, count)
+        return folder
+
+    def derived_drawings(self, count: int) -> Path:
+        folder = self.work / f"drawings-{count}"
+        derive_pictures(sorted([*self.data.glob("emoji/*/*"), *self.data.glob("shapes/*/*")]), folder, count)
         return folder
 
     def store_of(self, folder: Path) -> Path:

@@ -5,10 +5,11 @@
 ...     better = results.refine(like=results[1], unlike=results[4])
 """
 
+from pitviper.client.browsing import Display
 from pitviper.client.client import Client
 from pitviper.client.examples import Example, Picture
 from pitviper.client.images import Image, Result
 from pitviper.client.results import Results
 from pitviper.errors import PitviperError
 
-__all__ = ["Client", "Example", "Image", "Picture", "PitviperError", "Result", "Results"]
+__all__ = ["Client", "Display", "Example", "Image", "Picture", "PitviperError", "Result", "Results"]

@@ -4,10 +4,12 @@ import os
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from operator import index
 from typing import Any, Self
 from urllib.parse import quote
 
 from pitviper import documents
+from pitviper.client.browsing import Display
 from pitviper.client.connection import Connection
 from pitviper.client.examples import Examples, Picture, content_of
 from pitviper.client.images import Image, image_in
@@ -51,8 +53,7 @@ class Client:
         fields = {
             "collections": _listed(collection),
             "text": text,
-            "folders": [quote(os.fsencode(folder)) for folder in _listed(folders)],
-            "keywords": _listed(keywords),
+            **_filters(folders, keywords),
             "objects": list(objects),
             "cursor": cursor,
             "options": options,
@@ -66,6 +67,21 @@ class Client:
                 raise InvalidRequest("`only` lists no image, so nothing could be found")
             step = step.changed(only=[i.id if isinstance(i, Image) else step.id_of(i) for i in images])
         return Results(step.marked(like, unlike))
+
+    def browse(
+        self,
+        collection: str,
+        *,
+        size: int = 9,
+        seed: int | None = None,
+        folders: str | Iterable[str] = (),
+        keywords: str | Iterable[str] = (),
+        annotations: bool = False,
+    ) -> Display:
+        """The first display for someone who remembers a picture and has no example."""
+        body = {"collection": collection, "steps": [], "size": index(size), "annotations": annotations}
+        body["seed"] = secrets.randbits(32) if seed is None else index(seed)
+        return Display(self._connection, body | _filters(folders, keywords))
 
     def collections(self) -> list[documents.Collection]:
         listed: documents.Collections = self._call("GET", "collections", {})
@@ -107,6 +123,13 @@ class Client:
 
     def _call(self, method: str, route: str, parameters: Mapping[str, object], **body: object) -> Any:
         return self._connection.json(method, f"{documents.PREFIX}/{route}", params=parameters, **body)
+
+
+def _filters(folders: str | Iterable[str], keywords: str | Iterable[str]) -> dict[str, list[str]]:
+    return {
+        "folders": [quote(os.fsencode(folder)) for folder in _listed(folders)],
+        "keywords": _listed(keywords),
+    }
 
 
 def _listed(given: object) -> list[Any]:

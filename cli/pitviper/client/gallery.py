@@ -30,7 +30,9 @@ _PAGE = """<!doctype html>
 """
 
 
-def grid_of(answer: documents.Answer, thumbnail_of: Callable[[str], bytes], most: int) -> str:
+def grid_of(
+    answer: documents.Answer | documents.Display, thumbnail_of: Callable[[str], bytes], most: int
+) -> str:
     """`thumbnail_of` takes an id."""
 
     def source(result: documents.Result) -> str:

@@ -120,6 +120,14 @@ def test_an_error_names_its_cause(api, body, kind, cause):
     assert cause in refusal["error"]
 
 
+def test_a_request_of_the_wrong_form_is_told_the_right_one(api):
+    as_text = {"search": (None, '{"examples": [{"upload": "a"}]}'), "a": (None, "sketch.png")}
+    assert "with a file name" in api.post("/api/v1/search", files=as_text).json()["error"]
+    assert "a part named 'search'" in api.post("/api/v1/search", files={"a": b""}).json()["error"]
+    assert "application/json" in api.post("/api/v1/browse", data={"size": "9"}).json()["error"]
+    assert "there is no GET /api/v1/search" in api.get("/api/v1/search").json()["error"]
+
+
 def test_words_and_filters_find_annotations_and_the_log_keeps_the_steps_together(archive, database):
     asked = {"text": "vase\0", "folders": ["red"], "keywords": ["red"], "search_id": "one\x01"}
     files = {"a": (archive.root.parent / "museum/red/0.jpg").read_bytes()}

@@ -22,6 +22,7 @@ class Connection:
             self._http = httpx.Client(
                 base_url=self.url,
                 headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+                # Loading the authorities is slow, and no redirect is followed from HTTP to HTTPS.
                 verify=_trusting(authority) if self.url.lower().startswith("https:") else False,
                 timeout=timeout,
                 limits=_LIMITS,

@@ -60,12 +60,17 @@ def explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def explain_input(_: Request, error: RequestValidationError) -> Response:
+        if isinstance(error.body, bytes):
+            return refusal(InvalidRequest("the body must come with Content-Type: application/json"), 400)
         return refusal(invalid(error.errors()), 400)
 
     @app.exception_handler(HTTPException)
-    async def explain_routing(_: Request, error: HTTPException) -> Response:
-        if error.status_code == 404:
-            return refusal(NotFound("nothing is at this URL: /openapi.json lists what is"), 404)
+    async def explain_routing(request: Request, error: HTTPException) -> Response:
+        if error.status_code in (404, 405):
+            cause = (
+                f"there is no {request.method} {request.scope['path'][:200]}: /openapi.json lists the routes"
+            )
+            return refusal(NotFound(cause), error.status_code, error.headers)
         if error.status_code == 503:
             return refusal(Overloaded(error.detail), 503, _HEADERS[503])
         return refusal(InvalidRequest(error.detail), error.status_code, error.headers)

@@ -114,7 +114,7 @@ class Sources:
             return self._pictures.at(example.url, collections, self._allowance)
         if not example.upload or example.upload not in self._files:
             raise InvalidRequest(
-                f"no file is named {example.upload!r}: send it as a part of a multipart form"
+                f"no file is named {example.upload!r}: send it in a multipart form, with a file name"
             )
         name, file = self._files[example.upload]
         return Upload(repr(name[:300]), file)

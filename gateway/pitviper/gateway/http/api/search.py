@@ -22,12 +22,15 @@ from pitviper.gateway.log.entries import Entry
 from pitviper.gateway.log.steps import details_of, mark_of
 from pitviper.gateway.pictures import Allowance, Pictures
 from pitviper.gateway.queries import Query
+from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import MAX_EXAMPLES
 from pitviper.printable import printable
 from pitviper.telemetry.metrics import Stage
 
 MAX_FORM_BYTES = 256 << 20
 _PART = "search"
+# One is needed. With room for more, a picture that was sent as text is refused by its name.
+_MAX_FIELDS = 10
 _SEARCH = {"$ref": f"{SCHEMAS}{Search.__name__}"}
 _FORM = {
     "type": "object",
@@ -52,10 +55,14 @@ async def search(request: Request) -> Response:
     if not request.headers.get("Content-Type", "").startswith("multipart/form-data"):
         return await run_sync(_answer, Caller(request), await request.body(), {})
     allow_body(request, MAX_FORM_BYTES)
-    async with request.form(max_files=MAX_EXAMPLES + 1, max_fields=1, max_part_size=MAX_BODY_BYTES) as form:
+    async with request.form(
+        max_files=MAX_EXAMPLES + 1, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_BYTES
+    ) as form:
         if (part := form.get(_PART)) is None:
             raise InvalidRequest(f"the form needs a part named {_PART!r}, with the search as JSON")
-        body = part if isinstance(part, str) else await part.read(MAX_BODY_BYTES)
+        if isinstance(part, UploadFile):
+            check_limit(part.size or 0, MAX_BODY_BYTES, "bytes of JSON")
+        body = part if isinstance(part, str) else await part.read()
         files = {name: (f.filename or name, f.file) for name, f in form.items() if isinstance(f, UploadFile)}
         return await run_sync(_answer, Caller(request), body, files)
 

@@ -166,6 +166,17 @@ def test_hostile_results_are_dropped_or_tamed(start, gift, site, tmp_path):
         assert not other.asked
 
 
+def test_an_engine_cannot_speak_for_anothers_pictures(archive, database, gift, site):
+    claimed = result_list((f"{site.origin}/photos/a.jpg", f"{site.origin}/own/a.jpg", 1))
+    with mock_mrml(query_step=claimed) as liar:
+        engines = [("gift", gift, "photos"), ("liar", liar, "own")]
+        stated = (engine(name, at.address.port, f"{site.origin}/{folder}") for name, at, folder in engines)
+        with meta_gateway(archive, database, *stated) as near:
+            answer = search(near, ["liar:photos", GIFT])
+            assert [home for home, _ in shown(answer)] == ["liar:photos", GIFT]
+            assert "is not sent 1" in search(near, [GIFT], answer["results"][0]["id"])["error"]
+
+
 def test_hostile_listings_are_bounded_and_give_only_valid_names(start, gift):
     odd = ['collection-id="a/b"', 'collection-id="x" collection-name="../y" cui-number-of-images="-1"', ""]
     odd += ['collection-id="p" collection-name="twin"', 'collection-id="q" collection-name="twin"']

@@ -80,6 +80,11 @@ def test_an_image_that_two_engines_find_comes_once_with_both_ranks(near, red):
     assert "trusted:scenes" not in dict(shown(answer))
 
 
+def test_a_listed_remote_image_has_the_score_that_its_engine_gives(near, red):
+    last = search(near, [FAR], red, top=100)["results"][-1]
+    assert search(near, [FAR], red, only=[last["id"]], explain=True)["results"] == [last]
+
+
 def test_pages_make_up_the_whole(near, red):
     whole, pages, cursor = shown(search(near, ["museum", FAR], red, top=100)), [], None
     while cursor or not pages:

@@ -52,7 +52,7 @@ def meta_gateway(store, database, *engines, down=(), **options):
 def search(client, collections, *examples, token=None, cursor=None, **body):
     """Each example is an image's id, or that and its relevance. What is not a field is an option."""
     graded = [(example, 1) if isinstance(example, str) else example for example in examples]
-    fields = {name: body.pop(name) for name in ("text", "folders", "keywords") if name in body}
+    fields = {name: body.pop(name) for name in ("text", "folders", "keywords", "only") if name in body}
     asked = {
         "collections": collections,
         "examples": [

@@ -6,7 +6,7 @@ It is spoken to in sessions of the gateway's own, so it learns nothing of who is
 import logging
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -75,6 +75,11 @@ class Engine:
                 self.is_up.set()
                 pause, retry = _LISTING_SECONDS, _FIRST_RETRY_SECONDS
             stopping.wait(pause)
+
+    def identity_of(self, url: str) -> Hashable:
+        """Equal for two engines that mean the same image. One cannot speak for another's pictures."""
+        address = self.settings.address
+        return url if self.settings.pictures.covers(url) else (address.host, address.port, url)
 
     def algorithm_for(self, collection: RemoteCollection, wanted: str) -> tuple[Algorithm | str, bool]:
         """And whether it is the one that was wanted."""

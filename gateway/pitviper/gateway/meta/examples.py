@@ -108,7 +108,7 @@ class Examples:
         remote, sends = self._remote.get(picture), engine.settings.sends
         url = None
         # Engines that index the same pictures know them by the same URLs.
-        if remote and (remote.engine is engine or engine.settings.pictures.covers(remote.urls.image)):
+        if remote and remote.engine.identity_of(remote.urls.image) == engine.identity_of(remote.urls.image):
             url = remote.urls.image
         elif (UPLOADS if isinstance(picture, Upload) else INDEXED) in sends:
             if collection.is_pitviper:

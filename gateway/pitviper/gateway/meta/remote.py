@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from pitviper.annotations.fields import Fields
 from pitviper.gateway.meta.engine import Engine, RemoteCollection
 from pitviper.gateway.meta.fusion import Ranked
 from pitviper.gateway.meta.paths import MAX_URL_BYTES, Paths, Urls
@@ -12,6 +13,7 @@ from pitviper.gateway.queries import Query, Result
 from pitviper.mrml.client import Hit, Mark
 from pitviper.printable import printable
 
+MAX_DEPTH = 1000
 MAX_NOTICES = 3
 MAX_SCORE = 1e6
 _TUNING = ("weighting", "descriptors", "percentage", "groups", "parts")
@@ -30,8 +32,8 @@ class Part(NamedTuple):
 
     def obstacle(self, query: Query) -> str:
         """Why it must be left out, if so. Its results would otherwise seem to have passed a filter."""
-        if query.folders or query.only:
-            return "another engine cannot search within folders or listed images"
+        if query.folders:
+            return "another engine cannot search within folders"
         if query.keywords and "text" not in self.collection.groups:
             return "it has no words to filter by"
         return ""
@@ -52,7 +54,8 @@ class Part(NamedTuple):
         words = {"pv-text": self.words_of(query), "pv-keywords": " ".join(query.keywords)}
         algorithm, is_wanted = engine.algorithm_for(collection, options.algorithm)
         attributes = {name: printable(" ".join(text.split())) for name, text in words.items() if text}
-        ranking = engine.query(collection, algorithm, marks(), depth, attributes)
+        listed = {paths.urls_of(image).image for image in query.only if image.collection == collection.name}
+        ranking = engine.query(collection, algorithm, marks(), MAX_DEPTH if listed else depth, attributes)
         notices = [f"{who} says: {notice}" for notice in ranking.notices[:MAX_NOTICES]]
         if not is_wanted:
             notices.append(f"{who} has no algorithm {options.algorithm!r}, so it uses its usual one")
@@ -62,16 +65,18 @@ class Part(NamedTuple):
             )
         if query.objects or any(getattr(options, name) != getattr(_UNTUNED, name) for name in _TUNING):
             notices.append(f"{who} searches by its own settings")
-        located = [(hit, self._urls_of(hit)) for hit in ranking.hits]
+        located = [(hit, self._urls_of(hit)) for hit in ranking.hits if not listed or hit.image in listed]
+        if len(located) < len(listed):
+            notices.append(f"{who} scores only those listed images that are among its best {MAX_DEPTH:,}")
         if strays := [hit.image for hit, urls in located if urls is None]:
             _log.warning("%s gave a result outside its pictures=: %r", who, strays[0][:300])
             notices.append(
                 f"{who} gave {len(strays):,} results whose pictures are not where the operator allows"
             )
-        annotations = {"engine": [engine.name]} if options.annotations else None
+        annotations: Fields | None = {} if options.annotations else None
         results = [
             (
-                hit.image,
+                engine.identity_of(hit.image),
                 Result(collection.name, paths.path_of(collection.name, urls), _score(hit), None, annotations),
             )
             for hit, urls in located

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
+from pitviper.annotations.fields import Fields
 from pitviper.errors import InvalidRequest, PitviperError, Unavailable
 from pitviper.gateway.accounts.guard import unknown_to
 from pitviper.gateway.accounts.viewer import Viewer
@@ -13,7 +14,7 @@ from pitviper.gateway.meta.examples import Examples, Plan
 from pitviper.gateway.meta.fusion import WINDOW, Cursor, Ranked, fused, side_by_side
 from pitviper.gateway.meta.lanes import Call
 from pitviper.gateway.meta.notices import Notices
-from pitviper.gateway.meta.remote import Found, Part
+from pitviper.gateway.meta.remote import MAX_DEPTH, Found, Part
 from pitviper.gateway.options import MAX_COLLECTIONS, SearchOptions
 from pitviper.gateway.queries import Answer, Column, Example, Indexed, Query, Result
 from pitviper.gateway.requests import check_limit, check_words
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from pitviper.gateway.meta.engines import Engines
 
 MAX_REMOTE = 16
-MAX_DEPTH = 1000
 _NOTHING = Answer([], (), None, {})
 
 
@@ -93,7 +93,7 @@ class MetaSearch:
         if query.only and not listed:
             return False
         if listed and self._is_random() and not (query.folders or query.keywords):
-            annotations = {"engine": [part.engine.name]} if self._options.annotations else None
+            annotations: Fields | None = {} if self._options.annotations else None
             self._rankings[name,] = [
                 (self._engines.paths.urls_of(image).image, Result(*image, 1.0, None, annotations))
                 for image in listed

@@ -1,12 +1,12 @@
 """Answer an MRML message. Nothing here touches a socket.
 
 Requests run in order. One that fails is answered by an `error` and changes nothing, and the rest
-still run. Unknown elements and attributes are skipped.
+still run. Unknown elements and attributes are skipped, unless they are named as ours are.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 
 from pitviper.errors import PitviperError
 from pitviper.gateway.accounts.guard import told_to
@@ -17,6 +17,7 @@ from pitviper.gateway.mrml.algorithms import algorithm_id_in, read_algorithm, te
 from pitviper.gateway.mrml.attributes import name_in
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.sheets import property_sheet
+from pitviper.gateway.mrml.spelling import check_spelling
 from pitviper.gateway.mrml.steps import read_step
 from pitviper.gateway.mrml.visit import Visit
 from pitviper.gateway.pictures import Allowance, Pictures
@@ -50,6 +51,10 @@ class _Exchange:
         with self._backend.quick_turns.taken_by(service.viewer.name or self._address):
             yield service
 
+    def _groups(self) -> set[str]:
+        with self._turn() as service:
+            return {group for collection in service.collections() for group in collection.groups}
+
     def _handlers(self) -> dict[object, Callable[[Element], bytes]]:
         return {
             "open-session": self.visit.open_session,
@@ -76,9 +81,10 @@ class _Exchange:
         if len(requests) > MAX_REQUESTS:
             return [replies.error(f"the message is past the limit of {MAX_REQUESTS} requests")]
         answers: list[bytes] = []
-        size = 0
+        size, groups = 0, cache(self._groups)
         for request in requests:
             try:
+                check_spelling(request, groups)
                 answer = handlers[request.tag](request)
                 if (size := size + len(answer)) > MAX_REPLY_BYTES:
                     cause = f"the reply is past the limit of {MAX_REPLY_BYTES >> 20} MiB, so it ends here"

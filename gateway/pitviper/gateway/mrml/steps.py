@@ -20,7 +20,7 @@ from pitviper.gateway.requests import MAX_LISTED, check_limit
 from pitviper.gateway.service import MAX_EXAMPLES
 from pitviper.gateway.settings import Settings
 
-_MARK_LISTS = ("user-relevance-element-list", "user-relevance-list")
+MARK_LISTS = ("user-relevance-element-list", "user-relevance-list")
 
 
 class Step(NamedTuple):
@@ -64,7 +64,7 @@ def _options_of(template: str) -> SearchOptions:
 
 
 def _graded_urls(step: Element) -> Iterator[tuple[str, float, Box]]:
-    for marks in step.iterchildren(*_MARK_LISTS):
+    for marks in step.iterchildren(*MARK_LISTS):
         for mark in marks.iterchildren("user-relevance-element"):
             stated = mark.get("user-relevance", "")
             try:

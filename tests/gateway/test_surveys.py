@@ -75,7 +75,7 @@ def test_an_archive_holds_each_original_under_a_safe_name_of_its_own(http, store
         ]
         assert archive.read(sent["file"]) == picture(1)
         assert archive.read(unreadable["file"]).startswith(b"\xff\xd8")
-        assert ("its thumbnail" in unreadable["remark"], gone["file"]) == (True, "")
+        assert ("a smaller copy" in unreadable["remark"], gone["file"]) == (True, "")
     assert [row["file"].removeprefix("photos/") for row in rows] == [
         *("a/0.bmp", "=1+1.bmp", "A (2)/0.BMP", "x_.._.._y.bmp", "_con.bmp", "line_nbreak.bmp", "_xff.bmp"),
         "d\u00e9j\u00e0.bmp",

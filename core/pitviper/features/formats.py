@@ -4,6 +4,8 @@ from pitviper.errors import UnreadablePicture
 
 SIDE = 256
 """Of the square that extractors see, and of a thumbnail."""
+PREVIEW_SIDE = 1600
+"""At most, of a JPEG for a screen."""
 
 MAX_PIXELS = 1_000_000_000
 MAX_WHOLE_PIXELS = 500_000_000
@@ -43,7 +45,7 @@ def check_size(size: tuple[int, int], format: str | None) -> None:
         raise UnreadablePicture(f"{width} x {height} pixels is past the limit of {limit:,} for {format}")
 
 
-def reduction(size: tuple[int, int]) -> tuple[int, int]:
-    """How many pixels, across and down, are averaged into one to leave under 4 * SIDE each way."""
+def reduction(size: tuple[int, int], side: int = SIDE) -> tuple[int, int]:
+    """How many pixels, across and down, are averaged into one to leave under 4 * side each way."""
     width, height = size
-    return max(1, width // (2 * SIDE)), max(1, height // (2 * SIDE))
+    return max(1, width // (2 * side)), max(1, height // (2 * side))

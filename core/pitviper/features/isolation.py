@@ -53,12 +53,13 @@ class ChildPool:
             raise Unavailable("the processes that read pictures cannot start")
 
     def close(self) -> None:
-        if self._executor:
+        # Killing the children fails the work in hand, whose thread then closes the pool too.
+        executor, self._executor = self._executor, None
+        if executor:
             # Waiting for them could take minutes, and they write nothing that needs finishing.
-            for process in self._executor._processes.values():
+            for process in executor._processes.values():
                 process.kill()
-            self._executor.shutdown(cancel_futures=True)
-            self._executor = None
+            executor.shutdown(cancel_futures=True)
 
 
 @contextmanager

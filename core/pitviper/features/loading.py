@@ -33,10 +33,10 @@ class Pixels(NamedTuple):
     """Whether `image` is only the region that was asked for."""
 
 
-def load_pixels(image: ImageFile.ImageFile, file: IO[bytes], region: Box) -> Pixels:
+def load_pixels(image: ImageFile.ImageFile, file: IO[bytes], region: Box, side: int = SIDE) -> Pixels:
     """Afterwards `image` has all its metadata, but perhaps not its pixels or its size."""
     size, count = image.size, image.width * image.height
-    zoom = 1 / min(region.width, region.height)
+    zoom = side / SIDE / min(region.width, region.height)
     if isinstance(image, JpegImageFile):
         return Pixels(_load_jpeg(image, file, zoom), size)
     if isinstance(image, Jpeg2KImageFile):
@@ -49,20 +49,20 @@ def load_pixels(image: ImageFile.ImageFile, file: IO[bytes], region: Box) -> Pix
     elif image.format == "PNG" and count > (HUGE_PIXELS if image.has_transparency_data else LARGE_PNG_PIXELS):
         # Loading one row makes Pillow read on to the text that follows the pixels.
         _load_png_start(image, (image.width, 1))
-        return stream_pixels(file, "PNG", as_stored(region, orientation_of(image)))
+        return stream_pixels(file, "PNG", as_stored(region, orientation_of(image)), side)
     elif isinstance(image, TiffImageFile) and _is_better_streamed(image):
-        return stream_pixels(file, "TIFF", as_stored(region, orientation_of(image)))
+        return stream_pixels(file, "TIFF", as_stored(region, orientation_of(image)), side)
     elif image.format == "HEIF":
         image.draft(None, (round(_HEIF_PREVIEW * zoom), round(_HEIF_PREVIEW * zoom)))
     image.load()
     return Pixels(image, size)
 
 
-def stream_pixels(file: IO[bytes], format: str, region: Box) -> Pixels:
+def stream_pixels(file: IO[bytes], format: str, region: Box, side: int) -> Pixels:
     # Most collections never need libvips.
     from pitviper.features.streamed import shrink_streamed
 
-    return Pixels(*shrink_streamed(file, format, region), is_cropped=True)
+    return Pixels(*shrink_streamed(file, format, region, side), is_cropped=True)
 
 
 def orientation_of(image: Image.Image) -> object:

@@ -16,17 +16,18 @@ from pitviper.annotations.embedded import read_embedded
 from pitviper.annotations.fields import Fields
 from pitviper.errors import UnreadablePicture
 from pitviper.features.cropping import SIDEWAYS, WHOLE, as_stored, pixel_edges
-from pitviper.features.formats import DECODERS, SIDE, check_size, reduction
+from pitviper.features.formats import DECODERS, PREVIEW_SIDE, SIDE, check_size, reduction
 from pitviper.features.groups import Box
 from pitviper.features.levels import eight_bits, white_level
 from pitviper.features.loading import Pixels, load_pixels, orientation_of, stream_pixels
 from pitviper.features.srgb import flatten, to_srgb
 
-__all__ = ["SIDE", "Picture", "decode"]
+__all__ = ["SIDE", "Picture", "decode", "preview_of"]
 
 STRIP_PIXELS = 16_000_000
 
 _PHOTO_PIXELS = 4_000_000
+_SIDE_FOR_PREVIEWS = 1024
 _PNG_START = b"\x89PNG"
 _RESAMPLE = Image.Resampling.BILINEAR
 _TURNS: dict[object, Image.Transpose] = {
@@ -90,19 +91,35 @@ class Picture:
             small = self._squashed.resize((width, height), _RESAMPLE)
         else:
             small = self.image
-        encoded = io.BytesIO()
-        # Pillow would otherwise copy the original's comment.
-        small.save(encoded, "JPEG", quality=80, comment=b"")
-        return encoded.getvalue()
+        return _as_jpeg(small)
 
 
-def decode(file: IO[bytes], region: Box = WHOLE) -> Picture:
-    """The first frame of a picture file, or a region of it. Raises UnreadablePicture with the reason."""
+def preview_of(file: IO[bytes]) -> bytes:
+    """A JPEG of at most PREVIEW_SIDE pixels on its longer side."""
+    picture = decode(file, side=_SIDE_FOR_PREVIEWS)
+    decoded = (have / whole for have, whole in zip(picture.image.size, picture.size, strict=True))
+    scale = min(PREVIEW_SIDE / max(picture.size), *decoded)
+    width, height = (max(1, round(scale * side)) for side in picture.size)
+    return _as_jpeg(picture.image.resize((width, height), Image.Resampling.BICUBIC))
+
+
+def _as_jpeg(image: Image.Image) -> bytes:
+    encoded = io.BytesIO()
+    # Pillow would otherwise copy the original's comment.
+    image.save(encoded, "JPEG", quality=80, comment=b"")
+    return encoded.getvalue()
+
+
+def decode(file: IO[bytes], region: Box = WHOLE, side: int = SIDE) -> Picture:
+    """The first frame of a picture file, or a region of it. Raises UnreadablePicture with the reason.
+
+    A larger `side` keeps more detail in its `image`.
+    """
     try:
-        image, (pixels, whole, is_cropped) = _open(file, region)
+        image, (pixels, whole, is_cropped) = _open(file, region, side)
         orientation = orientation_of(image)
         stored = as_stored(region, orientation)
-        small = _shrink(pixels, WHOLE if is_cropped else stored)
+        small = _shrink(pixels, WHOLE if is_cropped else stored, side)
         left, top, right, bottom = pixel_edges(stored, whole)
         width, height = right - left, bottom - top
         as_shown = partial(_as_shown, profile=image.info.get("icc_profile"), orientation=orientation)
@@ -124,7 +141,7 @@ def decode(file: IO[bytes], region: Box = WHOLE) -> Picture:
         raise UnreadablePicture(" ".join(str(error).split()) or type(error).__name__) from error
 
 
-def _open(file: IO[bytes], region: Box) -> tuple[Image.Image, Pixels]:
+def _open(file: IO[bytes], region: Box, side: int) -> tuple[Image.Image, Pixels]:
     """An image that holds the file's metadata, and its pixels."""
     try:
         image = Image.open(file, formats=DECODERS)
@@ -134,10 +151,10 @@ def _open(file: IO[bytes], region: Box) -> tuple[Image.Image, Pixels]:
         if start not in (_PNG_START, *TiffImagePlugin.PREFIXES):
             raise
         # Pillow has no mode for some TIFFs, such as colours in floats, and gives up on a PNG's damaged text.
-        pixels = stream_pixels(file, "PNG" if start == _PNG_START else "TIFF", region)
+        pixels = stream_pixels(file, "PNG" if start == _PNG_START else "TIFF", region, side)
         return pixels.image, pixels
     check_size(image.size, image.format)
-    return image, load_pixels(image, file, region)
+    return image, load_pixels(image, file, region, side)
 
 
 def _as_shown(image: Image.Image, profile: bytes | None, orientation: object) -> Image.Image:
@@ -147,12 +164,12 @@ def _as_shown(image: Image.Image, profile: bytes | None, orientation: object) ->
     return rgb.transpose(_TURNS[orientation]) if orientation in _TURNS else rgb
 
 
-def _shrink(image: Image.Image, region: Box) -> Image.Image:
-    """In 8 bits, and under 4 * SIDE each way. A large one goes in strips, so it is never copied whole."""
+def _shrink(image: Image.Image, region: Box, side: int) -> Image.Image:
+    """In 8 bits, and under 4 * side each way. A large one goes in strips, so it is never copied whole."""
     is_deep_grey = image.mode == "F" or image.mode.startswith("I")
     convert = _deep_grey_converter(image) if is_deep_grey else _to_bands
     left, top, right, bottom = pixel_edges(region, image.size)
-    across, down = reduction((right - left, bottom - top))
+    across, down = reduction((right - left, bottom - top), side)
     rows = max(1, STRIP_PIXELS // (right - left) // down) * down
     if rows >= image.height and region == WHOLE:
         return convert(image) if across == down == 1 else convert(image).reduce((across, down))

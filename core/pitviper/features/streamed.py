@@ -17,7 +17,9 @@ pyvips.concurrency_set(1)
 pyvips.cache_set_max(0)
 
 
-def shrink_streamed(file: IO[bytes], format: str, region: Box) -> tuple[Image.Image, tuple[int, int]]:
+def shrink_streamed(
+    file: IO[bytes], format: str, region: Box, side: int
+) -> tuple[Image.Image, tuple[int, int]]:
     """The region, small and in 8 bits, and the full size. Nothing is turned, and no profile is applied."""
     file.seek(0)
     source = pyvips.SourceCustom()
@@ -30,14 +32,14 @@ def shrink_streamed(file: IO[bytes], format: str, region: Box) -> tuple[Image.Im
         size = image.width, image.height
         check_size(size, format)
         left, top, right, bottom = pixel_edges(region, size)
-        return _shrunk(image.crop(left, top, right - left, bottom - top)), size
+        return _shrunk(image.crop(left, top, right - left, bottom - top), side), size
     except pyvips.Error as error:
         cause = error.detail.strip().partition("\n")[0] or error.message
         raise UnreadablePicture(f"the {format} is damaged or truncated: {cause}") from error
 
 
-def _shrunk(image: pyvips.Image) -> Image.Image:
-    across, down = reduction((image.width, image.height))
+def _shrunk(image: pyvips.Image, side: int) -> Image.Image:
+    across, down = reduction((image.width, image.height), side)
     if image.interpretation in ("lab", "labs"):
         image = image.colourspace("srgb")
     mode = "CMYK" if image.interpretation == "cmyk" else "L" if image.bands < 3 else "RGB"

@@ -67,5 +67,6 @@ def remove_collection(store: Store, collection: str) -> None:
             break
     store.expire_manifests(collection, generation)
     store.delete_note(collection)
+    store.delete_previews(collection, store.previews(collection))
     for name in files:
         store.delete(collection, name)

@@ -58,6 +58,7 @@ class Origin(BaseModel, frozen=True):
     quoted_folder: str
     """Percent-encoded, because a path need not be UTF-8. Empty for a collection of uploads alone."""
     follows_links: bool = False
+    keeps_previews: bool = False
 
 
 class Segment(BaseModel, frozen=True):

@@ -7,7 +7,7 @@ win it again. So an expired manifest is emptied, and a removed collection ends i
 import re
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -27,8 +27,9 @@ from pitviper.printable import printable
 
 MAX_NAME_BYTES = 200
 REMOVED = b"removed\n"
-_MANIFESTS, _FILES, _NOTES = "manifests", "files", ".indexing"
+_MANIFESTS, _FILES, _PREVIEWS, _NOTES = "manifests", "files", "previews", ".indexing"
 _OUR_FILE = re.compile(r"\.?[0-9a-f]{20}\.[^/]+$")
+_PREVIEW = re.compile(r"([0-9a-f]{32})\.jpg")
 
 
 def is_valid_name(name: str) -> bool:
@@ -172,6 +173,21 @@ class Store:
         self.mapped.release([file])
         return path
 
+    def previews(self, collection: str) -> set[str]:
+        """The checksums of the pictures that have one. No manifest names a preview: it can be made again."""
+        names = self.medium.names(f"{_check_name(collection)}/{_PREVIEWS}")
+        return {match[1] for match in map(_PREVIEW.fullmatch, names) if match}
+
+    def read_preview(self, collection: str, checksum: str) -> bytes:
+        return self.medium.read(_preview_key(collection, checksum))
+
+    def write_preview(self, collection: str, checksum: str, jpeg: bytes) -> None:
+        self.medium.replace(_preview_key(collection, checksum), jpeg)
+
+    def delete_previews(self, collection: str, checksums: Iterable[str]) -> None:
+        for checksum in checksums:
+            self.medium.delete(_preview_key(collection, checksum))
+
     def noted(self) -> list[str]:
         """The names that have a note: an indexer's word on its progress, on which no answer depends."""
         return sorted(filter(is_valid_name, self.medium.names(_NOTES)))
@@ -205,6 +221,10 @@ class Store:
 
 def _manifest_key(collection: str, generation: int) -> str:
     return f"{_check_name(collection)}/{_MANIFESTS}/{generation:012d}.json"
+
+
+def _preview_key(collection: str, checksum: str) -> str:
+    return f"{_check_name(collection)}/{_PREVIEWS}/{_check_name(checksum)}.jpg"
 
 
 def _note_key(collection: str) -> str:

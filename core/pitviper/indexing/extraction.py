@@ -42,6 +42,8 @@ class Task(NamedTuple):
     """These need no extracting, if the content has the known hash."""
     upload: InStore | None = None
     """Where the file is, if not in the folder."""
+    is_for_preview: bool = False
+    """It then gets that in place of a thumbnail, and nothing else."""
 
 
 class Extracted(NamedTuple):
@@ -92,7 +94,7 @@ def _extract_file(
     waiting: dict[str, list[tuple[Extracted, object]]],
 ) -> Outcome:
     # Imported here, so that a rescan which finds nothing new does not load the decoders.
-    from pitviper.features.picture import decode
+    from pitviper.features.picture import decode, preview_of
 
     if not task.size:
         return Unextracted("the file is empty")
@@ -102,6 +104,8 @@ def _extract_file(
         with open(_local_path(folder, task), "rb") as file:
             digest = content_hash(file)
             file.seek(0)
+            if task.is_for_preview:
+                return Extracted(digest, {}, preview_of(file), {})
             picture = decode(file)
     except OSError as error:
         return Unextracted(str(error.strerror), is_lasting=False)

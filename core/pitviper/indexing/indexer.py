@@ -21,6 +21,7 @@ from pitviper.index.catalog import SourceFile
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import FeatureSet, Manifest, Origin, read_manifest
 from pitviper.index.merging import merge_segments
+from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 from pitviper.index.writer import Writer
 from pitviper.indexing.annotator import Annotator
@@ -31,6 +32,7 @@ from pitviper.indexing.feature_sets import installed
 from pitviper.indexing.interrupts import Interrupts
 from pitviper.indexing.notes import Notary
 from pitviper.indexing.options import DEFAULT_FEATURES, IndexOptions
+from pitviper.indexing.previews import Previewer
 from pitviper.indexing.scan import Failure, Scan
 from pitviper.indexing.table_file import TableFile
 from pitviper.indexing.update import Progress, Reading, Update
@@ -72,6 +74,7 @@ class Indexer:
         self.collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
         self._table = TableFile(options.annotations)
         self._hopeless: dict[SourceFile, str] = {}
+        self._previewer = Previewer(options.processes)
         self._notary = Notary(store, self.collection)
 
     def run(self, progress: Progress = lambda *_: None) -> IndexReport:
@@ -110,6 +113,8 @@ class Indexer:
         if store.holds(collection):
             manifest = read_manifest(store, collection)
             report.incomplete = [n for n in manifest.feature_set.names if n not in manifest.searchable.names]
+            if manifest.origin.keeps_previews or self.options.previews is False:
+                report.failed += self._previewer.run(Snapshot(store, collection, manifest), progress)
         return report
 
     def _hire(self, interrupts: Interrupts) -> Crew[Any]:
@@ -165,9 +170,10 @@ class Indexer:
                 f"collection {self.collection!r} belongs to {os.fsdecode(last.folder)}: pass another "
                 f"--name, or --name {self.collection!r} if that folder has moved here"
             )
-        asked = self.options.follow_links
-        follows_links = bool(last and last.origin.follows_links) if asked is None else asked
-        return Origin(quoted_folder=quote(folder), follows_links=follows_links)
+        asked = {"follows_links": self.options.follow_links, "keeps_previews": self.options.previews}
+        stated = {name: value for name, value in asked.items() if value is not None}
+        earlier = last.origin if last else Origin(quoted_folder="")
+        return earlier.model_copy(update={**stated, "quoted_folder": quote(folder)})
 
     def _feature_set(self, last: Manifest | None) -> FeatureSet:
         feature_set = last.feature_set if last else FeatureSet(names=(), groups={})

@@ -19,6 +19,8 @@ class IndexOptions:
     annotations: Path | None = None
     follow_links: bool | None = None
     """None leaves it as it was in the last run."""
+    previews: bool | None = None
+    """Whether the store keeps a JPEG of screen size of each picture. None leaves that as it was."""
     allow_mass_removal: bool = False
     processes: int = 1
     ray: str | None = None

@@ -10,6 +10,7 @@ from pitviper.gateway.locations import UrlsOf, urls_in
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.pictures import Outside
+from pitviper.gateway.previews import Previews
 from pitviper.gateway.queries import Indexed, Query
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
@@ -27,6 +28,7 @@ class Backend:
     origins: Origins
     outside: Outside
     curator: Curator
+    previews: Previews = field(default_factory=Previews)
     quick_turns: Turns = field(default_factory=lambda: Turns(max(8, 2 * CORES)))
     slow_turns: Turns = field(default_factory=lambda: Turns(2 * CORES))
     # One page asks for many thumbnails at once, and each may wait for S3.

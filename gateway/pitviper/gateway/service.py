@@ -46,7 +46,7 @@ class SearchService:
         engines: "Engines | None" = None,
         learning: Learning | None = None,
     ) -> None:
-        """`store` opens the store, from which it reads only the files of uploads."""
+        """`store` opens the store, from which it reads only uploads and previews."""
         self._store, self._engines, self._learning = store, engines, learning
         self._guard = None if viewer.is_admin else Guard(coordinator, viewer)
         self._coordinator: CoordinatorCalls = self._guard or coordinator
@@ -123,10 +123,6 @@ class SearchService:
             wire.ImageName(collection=image.collection, path=image.path)
         ).jpeg
 
-    def original(self, image: Indexed) -> bytes | None:
-        """The path of its file, if this process may read that. Only what is in a catalog has one."""
-        return self.original_of(image, self.description(image))
-
     def description(self, image: Indexed) -> wire.Description:
         (described,) = self.descriptions([image])
         if not described.is_indexed:
@@ -147,7 +143,8 @@ class SearchService:
         commit = wire.Commit(collection=collection, generation=generation)
         return self._coordinator.catch_up(commit).generation >= generation
 
-    def original_of(self, image: Indexed, described: wire.Description) -> bytes | None:
+    def original(self, image: Indexed, described: wire.Description) -> bytes | None:
+        """The path of its file, if this process may read that. Only what is in a catalog has one."""
         if described.upload:
             file = StoredFile(described.upload, described.size, described.checksum)
             try:
@@ -162,6 +159,13 @@ class SearchService:
         # A link put in the file's place since it was indexed could lead anywhere.
         is_in_place = collection.follows_links or os.path.realpath(path) == path
         return path if is_in_place and os.path.isfile(path) and os.access(path, os.R_OK) else None
+
+    def preview(self, image: Indexed, described: wire.Description) -> bytes:
+        """The one that `index --previews` has stored, or nothing."""
+        try:
+            return self._store().read_preview(image.collection, described.checksum) if self._store else b""
+        except PitviperError:
+            return b""
 
     def status(self) -> wire.ClusterStatus:
         return self._coordinator.get_status(wire.StatusRequest())
@@ -212,15 +216,18 @@ class SearchService:
         return response, learnt
 
     def _best_copy(self, image: Indexed) -> Source:
-        return self.original(image) or io.BytesIO(self.thumbnail(image))
+        original = self.original(image, described := self.description(image))
+        return original or io.BytesIO(self.preview(image, described) or self.thumbnail(image))
 
     def _to_crop(self, picture: Indexed | Upload, notices: list[str]) -> Indexed | Upload:
         if isinstance(picture, Upload):
             return picture._replace(indexed_as=None)
         label = repr(os.fsdecode(picture.path[:500]))
         try:
-            if original := self.original(picture):
+            if original := self.original(picture, described := self.description(picture)):
                 return Upload(label, original)
+            if preview := self.preview(picture, described):
+                return Upload(label, io.BytesIO(preview))
             thumbnail = io.BytesIO(self.thumbnail(picture))
         except NotFound:
             # The coordinator knows whether it was deleted during the search, or never was there.

@@ -113,6 +113,11 @@ indexing_options = together(
         default=None,
         help="Index what links out of FOLDER lead to.  [default: as last time, or no]",
     ),
+    option(
+        "--previews/--no-previews",
+        default=None,
+        help="Store pictures at screen size, for gateways without FOLDER.  [default: as last time, or no]",
+    ),
     option("--processes", type=click.IntRange(1), default=CORES, help="Processes that read pictures."),
     option("--ray", metavar="ADDRESS", help="Do the work on this Ray cluster: HOST:PORT, or auto."),
     option("--allow-mass-removal", is_flag=True, help="Go on although most files are gone."),

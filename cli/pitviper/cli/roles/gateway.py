@@ -22,6 +22,7 @@ from pitviper.gateway.limits import Limits
 from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.pictures import Outside
+from pitviper.gateway.previews import Previews
 from pitviper.gateway.records import Records
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
@@ -95,7 +96,15 @@ class Gateway:
             engines=self._engines,
         )
         curator = stack.enter_context(closing(Curator(service, self._store, decoders.run)))
-        backend = Backend(service, self._access, self._records, self._origins, self._outside, curator)
+        backend = Backend(
+            service,
+            self._access,
+            self._records,
+            self._origins,
+            self._outside,
+            curator,
+            Previews(decoders.run),
+        )
         # Indexing may have taken hours.
         self._access.refresh()
         stack.enter_context(self._access.kept())

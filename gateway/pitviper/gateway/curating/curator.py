@@ -7,7 +7,7 @@ nothing. A file that a crash leaves behind is in no catalog, and is collected.
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, NamedTuple
@@ -28,6 +28,7 @@ from pitviper.gateway.curating.commits import Commits, Committed
 from pitviper.gateway.curating.duplicates import DuplicateJobs
 from pitviper.gateway.curating.names import check_collection_name, cleaned, other_path, upload_path
 from pitviper.gateway.curating.tidying import Tidier
+from pitviper.gateway.isolating import Isolate
 from pitviper.gateway.queries import Indexed
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.turns import Turns
@@ -35,7 +36,7 @@ from pitviper.index.catalog import UPLOAD
 from pitviper.index.manifest import read_manifest
 from pitviper.index.store import Store
 from pitviper.indexing.amendments import Add, Edit, Remove, features_for_uploads
-from pitviper.indexing.extraction import Extracted, InStore, Outcome, Task, Unextracted, extract_files
+from pitviper.indexing.extraction import Extracted, InStore, Task, Unextracted, extract_files
 from pitviper.indexing.notes import Note, read_note
 from pitviper.indexing.options import GRACE_SECONDS
 from pitviper.telemetry.logs import fields
@@ -46,9 +47,6 @@ _AT_ONCE = 64
 _CHUNK_BYTES = 1 << 20
 _GLANCE_SECONDS = 0.025
 _log = logging.getLogger(__name__)
-
-Isolate = Callable[[Sequence[str], Callable[[], list[Outcome]]], list[Outcome]]
-"""Runs work that needs these features where a decoder's crash does no harm."""
 
 
 class Uploaded(NamedTuple):

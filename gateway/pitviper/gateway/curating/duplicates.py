@@ -67,6 +67,8 @@ class DuplicateJobs:
     def __init__(self, store: Callable[[], Store]) -> None:
         self._store, self._child = store, ChildPool(1)
         self._jobs = LRUCache[tuple[str, str], _Job](_KEPT)
+        # Apart, so that one which the cache drops is not started again while it waits.
+        self._unfinished: dict[tuple[str, str], _Job] = {}
         self._digests = LRUCache[tuple[str, float], str](_KEPT)
         self._lock, self._running = threading.Lock(), threading.Lock()
         self._is_closed = False
@@ -75,12 +77,14 @@ class DuplicateJobs:
         """Starts the job if it is needed. A job that has failed raises its error once."""
         pictures = self._pictures_of(collection)
         with self._lock:
-            job = self._jobs.setdefault((collection, strictness), _Job())
+            key = collection, strictness
+            job = self._unfinished.get(key) or self._jobs.setdefault(key, _Job())
             if fault := job.fault:
                 job.fault = None
                 raise fault
             if job.state == "done" and (not job.finding or job.finding.pictures != pictures):
                 job.state, job.done, job.total = "waiting", 0, 0
+                self._unfinished[key] = job
                 work = partial(self._run, job, collection, strictness)
                 threading.Thread(target=work, name="duplicates", daemon=True).start()
             return Standing(job.state, job.done, job.total, job.finding)
@@ -110,6 +114,7 @@ class DuplicateJobs:
         finally:
             with self._lock:
                 job.state, job.finding, job.fault = "done", finding, fault
+                self._jobs[collection, strictness] = self._unfinished.pop((collection, strictness))
 
     def _follow(self, job: _Job, collection: str, strictness: str) -> Finding:
         address, (news, sender) = self._store().address, multiprocessing.Pipe(duplex=False)

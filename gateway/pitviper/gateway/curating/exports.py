@@ -36,7 +36,7 @@ _CHUNK_BYTES = 1 << 20
 _MAX_CELL = 32_000
 _MAX_STEM_BYTES = 200
 _GONE = "it is no longer in the collection"
-_NO_ORIGINAL = "the server cannot read the original, so this is its thumbnail"
+_NO_ORIGINAL = "the server cannot read the original, so this is a smaller copy"
 # Where Excel splits at semicolons, it ignores the quotes of all but the first cell.
 _BEFORE_FORMULA = re.compile(r'(?:^|(?<=;))(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
 _UNSAFE_IN_NAMES = re.compile(r'[<>:"/\\|?*]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$))', re.IGNORECASE)
@@ -129,7 +129,7 @@ def _archive(service: SearchService, entries: Sequence[Entry]) -> Iterator[bytes
     with zipfile.ZipFile(outlet, "w") as archive:
         for entry in entries:
             file, remark = _opened(service, entry)
-            name = names.of(entry.image, b".thumbnail.jpg" if remark else b"") if file else ""
+            name = names.of(entry.image, b".small.jpg" if remark else b"") if file else ""
             places.append((name, remark))
             if file:
                 is_large = entry.described.size > zipfile.ZIP64_LIMIT / 2
@@ -150,9 +150,9 @@ def _opened(service: SearchService, entry: Entry) -> tuple[IO[bytes] | None, str
     with suppress(NotFound):
         if entry.described.is_indexed:
             with suppress(OSError):
-                if path := service.original_of(*entry):
+                if path := service.original(*entry):
                     return open(path, "rb"), ""
-            return io.BytesIO(service.thumbnail(entry.image)), _NO_ORIGINAL
+            return io.BytesIO(service.preview(*entry) or service.thumbnail(entry.image)), _NO_ORIGINAL
     return None, _GONE
 
 

@@ -1,6 +1,7 @@
 """Images and thumbnails. Only what is in a catalog, or what another engine's search gave, is ever served."""
 
 import os
+from functools import partial
 
 import xxhash
 from fastapi import Request, Response
@@ -26,7 +27,7 @@ register_url_convertor("any_path", _AnyPath())
 def thumbnail(request: Request) -> Response:
     caller, image = _requested(request)
     with caller.turn(caller.backend.turns_for_picture(image)) as service, Stage("picture"):
-        return _thumbnail_response(request, service.thumbnail(image))
+        return _jpeg_response(request, service.thumbnail(image))
 
 
 def original(request: Request) -> Response:
@@ -34,8 +35,14 @@ def original(request: Request) -> Response:
     with caller.turn(caller.backend.turns_for_picture(image)) as service, Stage("picture"):
         if relayed := service.relayed(image):
             return Response(relayed.content, headers=_headers_for(request), media_type=relayed.media_type)
-        if not (path := service.original(image)):
-            return _thumbnail_response(request, service.thumbnail(image))
+        described = service.description(image)
+        stored = partial(service.preview, image, described)
+        if not (path := service.original(image, described)):
+            return _jpeg_response(request, stored() or service.thumbnail(image))
+    if request.query_params.get("fit") == "screen":
+        with caller.turn(caller.backend.slow_turns), Stage("preview"):
+            if jpeg := caller.backend.previews.for_screen(path, described.checksum, stored):
+                return _jpeg_response(request, jpeg)
     return FileResponse(os.fsdecode(path), headers=_headers_for(request), media_type=media_type(image.path))
 
 
@@ -61,7 +68,7 @@ def _headers_for(request: Request) -> dict[str, str]:
     return {"Cache-Control": "private, max-age=600"} if "ticket" in request.path_params else {}
 
 
-def _thumbnail_response(request: Request, jpeg: bytes) -> Response:
+def _jpeg_response(request: Request, jpeg: bytes) -> Response:
     headers = _headers_for(request) | {"ETag": f'"{xxhash.xxh3_64_hexdigest(jpeg)}"'}
     if request.headers.get("If-None-Match") == headers["ETag"]:
         return Response(status_code=304, headers=headers)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench import SETS, paths_in
 from benchmarks.figure import Figure
-from benchmarks.quality import SETS
-from benchmarks.trial import paths_in
 from benchmarks.workspace import LARGE, Workspace
 from pitviper.cli.searching import local_service
 from pitviper.features.groups import groups_of

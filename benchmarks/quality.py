@@ -1,78 +1,81 @@
-"""mAP before and after one round of feedback: for each weighting, group and pruning level, and with words."""
+"""mAP over rounds of feedback, from `pitviper bench`: for each algorithm, for Viper's options, and with words."""
 
-import csv
 import os
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import pairwise
 
-import numpy as np
-
+from benchmarks.bench import SETS, bench, figures, keywords_in, means, paths_in, served, written
 from benchmarks.figure import Figure
-from benchmarks.trial import Trial, paths_in
 from benchmarks.workspace import Workspace
-from pitviper.cores import CORES
 from pitviper.gateway.definitions import WEIGHTINGS
+from pitviper.gateway.mrml.attributes import weighting_name
 from pitviper.index.store import Store
 from pitviper.indexing.indexer import index_folder
 from pitviper.indexing.options import IndexOptions
 
-# Every how many images is a query, and the target.
-SETS = {"corel1k": (10, 0.545), "corel5k": (10, 0.120), "emoji": (7, None), "shapes": (7, None)}
+# For each algorithm and set, the targets of the first rounds.
+TARGETS = {
+    "viper": {"corel1k": [0.545], "corel5k": [0.120]},
+    "adefault?pv-features=viper,objects": {
+        "corel1k": [0.551, 0.782],
+        "corel5k": [0.123, 0.229],
+        "emoji": [0.045, 0.121],
+        "shapes": [0.573, 0.783],
+    },
+    "objects": {"emoji": [0.14], "shapes": [0.70]},
+}
+DRAWINGS = ("emoji", "shapes")
 GROUPS = ("colour-histogram", "colour-blocks", "texture-histogram", "texture-blocks")
-VARIANTS: list[dict[str, object]] = [
-    *({"weighting": weighting} for weighting in WEIGHTINGS),
-    *({"groups": group} for group in GROUPS),
-    *({"percentage": percentage} for percentage in (70, 50, 20, 10)),
+OPTIONS = [
+    *(f"cui-weighting-function={weighting_name(weighting)}" for weighting in WEIGHTINGS),
+    *(f"pv-features={group}" for group in GROUPS),
+    *(f"cui-pr-percentage-of-features={percentage}" for percentage in (70, 50, 10)),
 ]
+WORDS_EVERY = 50
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:
-    with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
-        for name, (every, target) in SETS.items():
-            folder = workspace.data / name
-            run = partial(_mean_of, workspace.indexed(folder).root, name, paths_in(folder)[::every])
-            for variant, (first, second) in zip(VARIANTS, pool.map(run, VARIANTS), strict=True):
-                label = f"{name}: mAP, " + " ".join(f"{option} {value}" for option, value in variant.items())
-                at_least = target if variant is VARIANTS[0] else None
-                yield Figure(label, round(first, 3), f"{second:.3f} after feedback", at_least)
-    yield from _measure_words(workspace)
+    for name in SETS:
+        with served(workspace.with_objects(workspace.data / name), name) as server:
+            yield from measure_algorithms(server, name)
+            if name in ("corel1k", "shapes"):
+                yield from measure_options(server, name)
+    yield from measure_words(workspace)
 
 
-def _mean_of(root: Path, name: str, queries: list[bytes], variant: Mapping[str, object]) -> list[float]:
-    trial = Trial(Store(root), name)
-    return list(np.mean([trial.two_rounds(query, variant) for query in queries], axis=0))
+def measure_algorithms(server: str, name: str) -> Iterator[Figure]:
+    is_drawn = name in DRAWINGS
+    algorithms = [*TARGETS, *["objects?pv-descriptors=paper"] * is_drawn]
+    systems = bench(server, algorithms, every=SETS[name], rounds=2 if is_drawn else 1)
+    for algorithm, system in zip(algorithms, systems, strict=True):
+        targets = TARGETS.get(algorithm, {}).get(name, [])
+        if algorithm == "objects" and is_drawn:
+            targets = [*targets, *(round(before + 0.001, 3) for before, _ in pairwise(means(system)))]
+        yield from figures(f"{name}, {algorithm}", system, targets)
 
 
-def _measure_words(workspace: Workspace) -> Iterator[Figure]:
+def measure_options(server: str, name: str) -> Iterator[Figure]:
+    systems = bench(server, [f"viper?{option}" for option in OPTIONS], every=SETS[name], rounds=1)
+    for option, system in zip(OPTIONS, systems, strict=True):
+        yield from figures(f"{name}, {option.removeprefix('cui-')}", system)
+
+
+def measure_words(workspace: Workspace) -> Iterator[Figure]:
     """The queries are among the images whose keywords are not indexed, so no example brings its own."""
-    folder = workspace.data / "corel5k"
-    with (workspace.data / "corel5k-keywords.tsv").open(newline="") as file:
-        keywords = {os.fsencode(row["path"]): row["keywords"] for row in csv.DictReader(file, delimiter="\t")}
-    paths, table = paths_in(folder), workspace.work / "half-of-the-keywords.csv"
-    with table.open("w", newline="") as file:
-        rows = ((os.fsdecode(path), keywords.get(path, "")) for path in paths[1::2])
-        csv.writer(file).writerows([("path", "keywords"), *rows])
+    folder, keywords, work = workspace.data / "corel5k", keywords_in(workspace.data), workspace.work
+    paths = list(map(os.fsdecode, paths_in(folder)))
+    half = ((path, keywords.get(path, "")) for path in paths[1::2])
+    table = written(work / "half-of-the-keywords.csv", ("path", "keywords"), half)
     store = Store(workspace.store_of(table))
     index_folder(store, folder, IndexOptions(features=("viper", "text"), annotations=table))
-    trial, queries = (
-        Trial(store, folder.name),
-        [path for path in paths[:: SETS[folder.name][0]] if keywords.get(path)],
-    )
-    best_alone = 0.0
-    for label, by_example, by_words in (
-        ("words", False, True),
-        ("example", True, False),
-        ("both", True, True),
-    ):
-        rounds = [
-            trial.two_rounds(q, {}, keywords[q] if by_words else "", by_example=by_example) for q in queries
-        ]
-        first, second = np.mean(rounds, axis=0)
-        to_beat = round(best_alone + 0.001, 3) if by_example and by_words else None
-        yield Figure(
-            f"corel5k, half annotated: mAP, {label}", round(first, 3), f"{second:.3f} after feedback", to_beat
-        )
-        best_alone = max(best_alone, first)
+    queries = [path for path in paths[::WORDS_EVERY] if keywords.get(path)]
+    pairs = ((q, p) for q in queries for p in paths if p != q and os.path.dirname(p) == os.path.dirname(q))
+    judgments, alone = written(work / "themes.csv", ("query", "image"), pairs), []
+    with served(store, folder.name) as server:
+        for label, by_example, by_words in (("words", 0, 1), ("example", 1, 0), ("both", 1, 1)):
+            rows = ((query, query * by_example, keywords[query] * by_words) for query in queries)
+            asked = written(work / "queries.csv", ("query", "example", "text"), rows)
+            (system,) = bench(server, ["viper"], judgments=judgments, queries=asked, rounds=1)
+            to_beat = [round(max(alone) + 0.001, 3)] if by_example and by_words else []
+            yield from figures(f"corel5k, half annotated, {label}", system, to_beat)
+            alone.append(means(system)[0])

@@ -1,12 +1,12 @@
 """Which queries are run. Every system gets the same ones, or their figures would not pair."""
 
-import os
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
 from pitviper.bench.judges import Judge
+from pitviper.bench.listing import name_bytes
 from pitviper.bench.names import Images
 from pitviper.bench.topics import Topic
 from pitviper.errors import InvalidRequest
@@ -37,7 +37,7 @@ def choose_cases(
     graded = {query for judge in judges.values() for query in judge.graded}
     if topics is None:
         classed = {image for judge in judges.values() for image in judge.classes_of}
-        names = sorted(classed | (graded & images.names), key=os.fsencode)
+        names = sorted(classed | (graded & images.names), key=name_bytes)
         topics = [Topic(name, (name,)) for name in names]
         every = every or max(1, round(len(classed) / USUAL_QUERIES))
         left_out["it names no image, and no --queries gives its example"] = sorted(graded - images.names)

@@ -1,6 +1,7 @@
 """What each judge holds relevant. Judges differ, so their judgments are never merged."""
 
 import posixpath
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -65,9 +66,9 @@ def judges_in(sources: Sources, images: Images, ids: set[str], notices: list[str
         for said in statements:
             if (image := found.names.get(said.image)) is None:
                 continue
-            judge = judges[said.judge.casefold() or unnamed]
+            judge = judges[_folded(said.judge) or unnamed]
             if isinstance(said, Classed):
-                judge.classify(image, said.name)
+                judge.classify(image, _folded(said.name))
                 continue
             query = next((text for text in said.query if text in ids), asked.get(said.query, said.query[0]))
             if (earlier := judge.graded[query].setdefault(image, said.grade)) != said.grade:
@@ -76,3 +77,8 @@ def judges_in(sources: Sources, images: Images, ids: set[str], notices: list[str
                     f"already has {earlier}; give each judge a file, or add a column 'judge'"
                 )
     return dict(judges)
+
+
+def _folded(name: str) -> str:
+    """One judge or class, typed in two ways, must not become two."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(". ") or name

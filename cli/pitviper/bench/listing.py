@@ -39,7 +39,7 @@ class Listing:
 
     @property
     def folder(self) -> str:
-        return _ORIGIN.sub("", self._root, count=1) or "/"
+        return _ORIGIN.sub("", self._root, count=1).replace("=", "/") or "/"
 
     def name_of(self, url: str) -> str:
         if (name := self._names.get(url)) is not None:
@@ -76,10 +76,20 @@ def find_images(
     written: Iterable[str], names: Collection[str], folder: str, source: Path
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The name of each image that is found, and for each of the others why not."""
-    table = Table(source, [TableRow(0, text, {"written": [text]}) for text in written])
-    matches = match_rows(table, os.fsencode(folder), map(os.fsencode, names))
-    found = {text: os.fsdecode(name) for name, fields in matches.fields.items() for text in fields["written"]}
-    return found, {text: reason for _, text, reason in matches.unmatched}
+    # The matcher spells names as this machine's files are spelled, whose encoding need not be UTF-8.
+    texts = {os.fsdecode(name_bytes(text)): text for text in written}
+    table = Table(source, [TableRow(0, path, {"written": [text]}) for path, text in texts.items()])
+    matches = match_rows(table, name_bytes(folder), map(name_bytes, names))
+    found = {
+        text: name.decode(errors="surrogateescape")
+        for name, fields in matches.fields.items()
+        for text in fields["written"]
+    }
+    return found, {texts[path]: reason for _, path, reason in matches.unmatched}
+
+
+def name_bytes(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
 
 
 def _decoded(url: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ MAX_GRADE = 100
 QUERY_COLUMNS = ("query", "queryid", "qid", "topic", "topicid", "queryimage", "querypath", "queryfile")
 _CLASS_COLUMNS = ("class", "category", "label", "group", "cluster", "classname", "classid")
 _JUDGE_COLUMNS = ("judge", "assessor", "annotator", "rater", "user", "judgeid", "userid")
-_GRADE_COLUMNS = (
+GRADE_COLUMNS = (
     "relevance",
     "relevant",
     "isrelevant",
@@ -33,7 +34,7 @@ _HEADINGS = Headings(
     ("query", "image", "relevance"),
 )
 _ONE_JUDGE = re.compile(r"(?:judge|assessor|annotator|rater|relevance|grade)[ _:-]*(.+)")
-_WHOLE = re.compile(r"([+-]?[0-9]{1,9})(?:[.,]0{1,2})?")
+_DECIMAL_COMMA = re.compile(",(?=00?$)")
 _WORDS = dict.fromkeys(("yes", "y", "true", "x", "relevant"), 1) | dict.fromkeys(
     ("no", "n", "false", "irrelevant", "notrelevant", "nonrelevant"), 0
 )
@@ -87,8 +88,10 @@ def spellings_of(row: TableRow) -> Spellings:
 
 
 def grade_in(text: str, line: int) -> int:
-    if (whole := _WHOLE.fullmatch(text.replace("\N{MINUS SIGN}", "-"))) and int(whole[1]) <= MAX_GRADE:
-        return max(int(whole[1]), 0)
+    with suppress(ValueError):
+        number = float(_DECIMAL_COMMA.sub(".", text).replace("\N{MINUS SIGN}", "-"))
+        if number.is_integer() and number <= MAX_GRADE:
+            return max(int(number), 0)
     if (grade := _WORDS.get(re.sub("[ _-]", "", text.lower()))) is None:
         raise InvalidRequest(
             f"line {line} has the grade {text[:40]!r}; write a whole number up to {MAX_GRADE}, or yes or no"
@@ -130,14 +133,14 @@ def _table(rows: Sequence[TableRow]) -> Iterator[Graded | Classed]:
             "no column is headed 'query' or 'class'; one must say what an image is judged for"
         )
     return (
-        Classed(row.line, _filled(row, judge), spellings_of(row), name.casefold())
+        Classed(row.line, _filled(row, judge), spellings_of(row), name)
         for row in rows
         for name in row.fields.get(classes or "", ())
     )
 
 
 def _grades(rows: Sequence[TableRow], others: list[str], judge: str | None, query: str) -> Iterator[Graded]:
-    if grades := column(others, _GRADE_COLUMNS):
+    if grades := column(others, GRADE_COLUMNS):
         judges = {grades: ""}
     else:
         judges = {name: named[1] for name in others if (named := _ONE_JUDGE.fullmatch(name))}

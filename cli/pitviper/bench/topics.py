@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pitviper.annotations.columns import Headings
+from pitviper.annotations.columns import Headings, letters
 from pitviper.annotations.table import table_rows, text_of
 from pitviper.annotations.text import PICTURE_NAME
 from pitviper.bench.names import Images
-from pitviper.bench.statements import QUERY_COLUMNS, Spellings, cell, column, spellings_of
+from pitviper.bench.statements import GRADE_COLUMNS, QUERY_COLUMNS, Spellings, cell, column, spellings_of
 from pitviper.errors import InvalidRequest
 
 _HEADINGS = Headings(("example", "exampleimage", "queryimage"), ("query", "example", "text"))
+_LIST_HEADINGS = ("image", "path", "file", "filename", "example", "query")
 _TEXT_COLUMNS = ("text", "words")
 _URL = re.compile(r"(https?|file|data):", re.I)
 
@@ -35,6 +36,8 @@ def read_topics(path: Path) -> list[Written]:
     with text_of(path) as text:
         lines = {n: line.strip() for n, line in enumerate(text.split("\n"), 1)}
         listed = {n: line for n, line in lines.items() if line and not line.startswith("#")}
+        if listed and letters(listed[min(listed)]) in _LIST_HEADINGS:
+            del listed[min(listed)]
         if all(PICTURE_NAME.search(line.strip('"')) for line in listed.values()):
             return [Written(n, "", (line,), "") for n, line in listed.items()]
         return list(_table(text))
@@ -59,5 +62,9 @@ def topics_in(path: Path, written: Sequence[Written], images: Images) -> list[To
 
 def _table(text: str) -> Iterator[Written]:
     for row in table_rows(text, _HEADINGS):
+        if grades := column(row.fields, GRADE_COLUMNS):
+            raise InvalidRequest(
+                f"examples are all positive, so the column {grades!r} belongs in --judgments"
+            )
         query, words = column(row.fields, (*QUERY_COLUMNS, "id")), column(row.fields, _TEXT_COLUMNS)
         yield Written(row.line, cell(row, query), spellings_of(row), cell(row, words))

@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
-    blend,
     cluster,
     command,
     concurrency,
@@ -18,11 +17,11 @@ from benchmarks import (
     latency,
     layout,
     learned,
+    learned_quality,
     learning,
     load,
     million,
     mishaps,
-    object_quality,
     objects,
     quality,
     recall,
@@ -36,9 +35,8 @@ BENCHMARKS = {
     m.__name__.split(".")[-1]: m
     for m in (
         quality,
-        blend,
         learning,
-        object_quality,
+        learned_quality,
         objects,
         indexing,
         decoding,

@@ -1,4 +1,4 @@
-"""mAP over rounds of feedback, from `pitviper bench`: for each algorithm, for Viper's options, and with words."""
+"""From `pitviper bench`: mAP of each algorithm, of Viper's options, and with words."""
 
 import os
 from collections.abc import Iterator

@@ -31,7 +31,7 @@ def relevant(judge, query="red/a.jpg"):
     "text",
     [
         "query,image\nred/a.jpg,red/café 1.jpg\n",
-        "Our judgments\r\n\r\nQuery;Result;Relevant?\r\na.jpg;RED\\Café 1.JPG;Yes\r\na.jpg;b.jpg;no\r\n;;\r\n",
+        "Judgments\r\n\r\nQuery;Result;Relevant?\r\na.jpg;RED\\Café 1.JPG;Yes\r\na.jpg;b.jpg;no\r\n;;\r\n",
         "query-id\tcorpus-id\tscore\na\tcafé 1\t2.0\na\tb\t-1\na\tred/a\t1\n",
         "query\trelevance\timage\tnote\nred/a.jpg\t0\tb.jpg\t1\nred/a.jpg\t1\tcafé 1.jpg\t0\n",
         '{"query": "a.jpg", "image": "C:/photos/red/café 1.jpg", "relevant": true}',
@@ -52,7 +52,7 @@ def test_judgments_mean_the_same_however_they_were_saved(tmp_path, text, encodin
 @pytest.mark.parametrize(
     "text",
     [
-        "judge,query,image,grade\nAnn,blue/c  d.jpg,a.jpg,1\nBob,blue/c  d.jpg,a.jpg,0\nbob,blue/c  d.jpg,b.jpg,1",
+        "judge,query,image,grade\nAnn,blue/c  d.jpg,a,1\nBob,blue/c  d.jpg,a,0\nbob,blue/c  d.jpg,b,1",
         "query,image,judge Ann,judge Bob\nblue/c  d.jpg,a.jpg,1,0\nblue/c  d.jpg,b.jpg,,1\n",
     ],
 )

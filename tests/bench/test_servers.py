@@ -30,7 +30,7 @@ def means(system):
 
 
 def gift(names=NAMES, root="file:/home/gift/pictures/", sample=4, fails=lambda marks: False):
-    """It ranks by name, but puts what is marked first or last. Its stated count is wrong, as GIFT's may be."""
+    """It ranks by name, but puts what is marked first or last. Like GIFT's, its count is not true."""
     urls, chance = [root + name for name in names], random.Random(0)
 
     def step(_, request):

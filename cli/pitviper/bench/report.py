@@ -50,9 +50,7 @@ def html_report(results: Results) -> bytes:
         _queries(results),
         E.h2("What the figures mean"),
         E.dl(*(part for term, meaning in _MEANINGS.items() for part in (E.dt(term), E.dd(meaning)))),
-        E.footer(
-            f"Pitviper {results.version}, {results.time}, to a depth of {results.protocol.depth:,} results."
-        ),
+        E.footer(f"Pitviper {results.version}, {results.time}"),
     )
     return etree.tostring(
         E.html(head, body, lang="en"), method="html", encoding="utf-8", doctype="<!DOCTYPE html>"

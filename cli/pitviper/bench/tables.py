@@ -40,5 +40,7 @@ def method(results: Results) -> str:
     judges = ", ".join(results.judges)
     overlap = "" if results.overlap is None else f", whose relevant images overlap by {results.overlap:.2f}"
     feedback = f" Feedback marks the top {results.protocol.marked}." if results.protocol.rounds else ""
+    depth = results.protocol.depth
+    cut = f" Rankings end at {depth:,}." if any(depth < s.images for s in results.systems) else ""
     queries = "1 query" if results.queries == 1 else f"{results.queries:,} queries"
-    return f"{queries}, judged by {judges}{overlap}.{feedback}"
+    return f"{queries}, judged by {judges}{overlap}.{feedback}{cut}"

@@ -14,7 +14,7 @@ from pitviper.proto.v1.worker_pb2 import GroupQuery
 
 
 def report_scene(query: WeighedScene) -> wire.Scene:
-    _, example, learnt, _ = query
+    example, learnt = query.example, query.learnt
     objects = (
         wire.SceneObject(
             number=number,

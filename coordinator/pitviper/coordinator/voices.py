@@ -15,7 +15,7 @@ from pitviper.coordinator.weighers.objects import ObjectWeigher, WeighedScene
 from pitviper.coordinator.weighers.weighed import Pruning, Weighed
 from pitviper.errors import InvalidRequest
 from pitviper.features.colour import has_coloured_ground
-from pitviper.features.kinds import Vectors, Words
+from pitviper.features.kinds import Blocks, Vectors, Words
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 _Heard = Sequence[tuple[PooledGroup, Sequence[bytes]]]
@@ -140,12 +140,12 @@ def _can_hear(group: PooledGroup, examples: Sequence[Marked]) -> bool:
 
 def _flatness(scene: WeighedScene, heard: _Heard) -> float:
     """Objects are blind to the ground, so they must not drown the groups that see a coloured one."""
-    for group, rows in heard:
-        if group.name == "colour-blocks" and has_coloured_ground(
-            np.frombuffer(rows[scene.position], np.uint8)
-        ):
-            return scene.flatness / 2
-    return scene.flatness
+    colours = (
+        group.kind.values_of(rows[scene.position])
+        for group, rows in heard
+        if group.name == "colour-blocks" and isinstance(group.kind, Blocks)
+    )
+    return scene.flatness / 2 if any(map(has_coloured_ground, colours)) else scene.flatness
 
 
 def _is_of_pictures(voice: Voice) -> bool:

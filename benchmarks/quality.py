@@ -69,7 +69,7 @@ def measure_words(workspace: Workspace) -> Iterator[Figure]:
     store = Store(workspace.store_of(table))
     index_folder(store, folder, IndexOptions(features=("viper", "text"), annotations=table))
     queries = [path for path in paths[::WORDS_EVERY] if keywords.get(path)]
-    pairs = ((q, p) for q in queries for p in paths if p != q and os.path.dirname(p) == os.path.dirname(q))
+    pairs = ((q, p) for q in queries for p in paths if os.path.dirname(p) == os.path.dirname(q))
     judgments, alone = written(work / "themes.csv", ("query", "image"), pairs), []
     with served(store, folder.name) as server:
         for label, by_example, by_words in (("words", 0, 1), ("example", 1, 0), ("both", 1, 1)):

@@ -88,6 +88,14 @@ def test_a_failed_step_counts_as_an_empty_answer_but_a_server_that_keeps_failing
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
+def test_results_under_other_urls_than_the_samples_gave_are_not_passed_over_in_silence():
+    def step(_, request):
+        return result_list(*((f"file:/{name}{'?token' * len(request)}", "", 1) for name in NAMES))
+
+    with mock_mrml(query_step=step) as server:
+        assert "had not listed" in benched(server.address, "--rounds", 0)["notices"][-1]
+
+
 def test_numbered_queries_send_their_examples_and_words(tmp_path):
     (tmp_path / "qrels").write_text("301 0 3.jpg 1\n301 0 5.jpg 1\n302 0 3.jpg 1\n")
     (tmp_path / "queries").write_text("query,example,text\n301,3.jpg,bus\n301,4.jpg,\n")

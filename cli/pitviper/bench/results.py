@@ -1,6 +1,6 @@
 """What a run found, in the shape of its JSON. A query counts once, as the mean over its judges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -132,16 +132,11 @@ def _compare(rounds: Sequence[Round]) -> None:
             each.against_first[name] = difference
 
 
-def _notices(simulation: Simulation) -> list[str]:
+def _notices(simulation: Simulation) -> Iterator[str]:
     label, failures = simulation.engine.label, simulation.failures
-    said = [
-        f"{label} said, in {n:,} of its answers: {text}"
-        for text, n in simulation.notices.most_common(_QUOTED)
-    ]
-    if not failures:
-        return said
-    ((commonest, _),) = failures.most_common(1)
-    return [
-        f"{label} failed {failures.total():,} of its steps, which count as empty answers: {commonest}",
-        *said,
-    ]
+    for cause, _ in failures.most_common(1):
+        yield f"{label} failed {failures.total():,} of its steps, which count as empty answers: {cause}"
+    if simulation.unlisted:
+        yield f"{label} returned images that it had not listed, such as {simulation.unlisted!r}"
+    for text, count in simulation.notices.most_common(_QUOTED):
+        yield f"{label} said, in {count:,} of its answers: {text}"

@@ -41,6 +41,8 @@ class Simulation:
         self.seconds: list[list[float]] = [[] for _ in range(protocol.rounds + 1)]
         self.failures: Counter[str] = Counter()
         self.notices: Counter[str] = Counter()
+        self.unlisted: str | None = None
+        """A result that the random samples never gave, and that no judgment can therefore name."""
         self._failures_in_a_row = 0
 
     def search(self, topic: Topic, judged: Mapping[str, Mapping[str, int]]) -> None:
@@ -78,6 +80,7 @@ class Simulation:
         urls = {listing.name_of(hit.image): hit.image for hit in hits}
         for example in topic.examples:
             urls.pop(example, None)
+        self.unlisted = self.unlisted or min(urls.keys() - listing.urls.keys(), default=None)
         return _Answer(list(urls), list(urls.values())[: self._protocol.marked])
 
     def _fail(self, topic: Topic, error: PitviperError) -> None:

@@ -84,3 +84,9 @@ def test_pages_follow_their_cursor_and_notices_go_to_standard_error_too(root):
     assert second.stderr == f"pitviper: {first['notices'][0]}\n"
     paths = [result["path"] for result in first["results"]] + second.stdout.split()[5::3]
     assert len(paths) == len(set(paths)) == 12
+
+
+def test_a_store_that_is_typed_comes_before_a_server_in_the_environment(root, server, monkeypatch):
+    monkeypatch.setenv("PITVIPER_SERVER", server.origin)
+    assert len(search(root, "--top", 100, "--json")["results"]) == 12
+    assert "not both" in run("search", "scenes", "--store", root / "store", "--server", server.origin).stderr

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from pitviper.cli.commands.log import database_option
 from pitviper.cli.commands.parameters import PATH, Decorator, json_option, option, store_option
@@ -28,6 +29,10 @@ def _defined(name: str, metavar: str | None = None, flag: str | None = None) -> 
     return option(
         flag or f"--{name.replace('_', '-')}", name, metavar=metavar, is_flag=not metavar, help=description
     )
+
+
+def _is_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 @click.command()
@@ -90,6 +95,10 @@ def search(
             raise click.UsageError("--list-objects needs an example: add --like IMAGE")
         stated |= {"algorithm": "objects", "explain": True, "top": 0}
     asked, options = read_search(stated)
+    if _is_typed("store"):
+        if _is_typed("server"):
+            raise click.UsageError("give --server or --store, and not both")
+        server = None  # It may be in the environment, for other commands.
     if asked.as_user and (server or options.learning in (OFF, USUAL)):
         raise click.UsageError(
             "--as-user needs --learning and a store: at a server, the token names the user"

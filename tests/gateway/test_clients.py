@@ -96,7 +96,8 @@ def test_kmrml_sends_back_every_advertised_attribute_for_any_collection(museum):
             ]
             is_paired = any(paradigm in paradigms[1] for paradigm in paradigms[0])
             assert is_paired == ((name, algorithm.get("algorithm-id")) != ("plain", "objects"))
-            if not is_paired:
+            # Browsing takes no example, and its own tests send it back.
+            if not is_paired or algorithm.get("algorithm-id") == "browse":
                 continue
             echoed = etree.tostring(
                 etree.Element("algorithm", {**algorithm.attrib, "collection-id": name}), encoding=str

@@ -34,6 +34,7 @@ def test_the_handshake_answers_in_order_and_suits_a_client_that_reads_once(serve
         ("adefault",) * 2,
         ("viper",) * 2,
         ("objects",) * 2,
+        ("browse",) * 2,
     ]
     assert b' collection-id="scenes"' in exchange(server.mrml_port, handshake.encode())[:1024]
 

@@ -13,6 +13,8 @@ from pitviper.gateway.queries import Query, Result
 from pitviper.gateway.requests import Describe, check_limit, request_for
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
+BROWSE = "browse"
+"""Its id among MRML's algorithms."""
 USUAL_DISPLAY, LEAST_DISPLAY, LARGEST_DISPLAY = 9, 2, 50
 MAX_STEPS = 500
 MAX_SEED = 2**32 - 1
@@ -47,10 +49,7 @@ class Display(NamedTuple):
 
 
 def browse_request(asked: Browse, describe: Describe) -> wire.BrowseRequest:
-    if not LEAST_DISPLAY <= asked.size <= LARGEST_DISPLAY:
-        raise InvalidRequest(
-            f"a display has from {LEAST_DISPLAY} to {LARGEST_DISPLAY} images, and not {asked.size:,}"
-        )
+    check_size(asked.size)
     if not 0 <= asked.seed <= MAX_SEED:
         raise InvalidRequest(f"a seed must be from 0 to {MAX_SEED:,}, and not {asked.seed:,}")
     check_limit(len(asked.steps), MAX_STEPS, "steps of browsing")
@@ -58,6 +57,13 @@ def browse_request(asked: Browse, describe: Describe) -> wire.BrowseRequest:
     options = SearchOptions(top=asked.size, annotations=asked.annotations)
     steps = (_step_on_wire(number, step) for number, step in enumerate(asked.steps, 1))
     return wire.BrowseRequest(among=request_for(query, options, describe), steps=steps, seed=asked.seed)
+
+
+def check_size(size: int) -> None:
+    if not LEAST_DISPLAY <= size <= LARGEST_DISPLAY:
+        raise InvalidRequest(
+            f"a display has from {LEAST_DISPLAY} to {LARGEST_DISPLAY} images, and not {size:,}"
+        )
 
 
 def display_of(response: wire.BrowseResponse, asked: Browse) -> Display:

@@ -49,6 +49,8 @@ class Session(NamedTuple):
     settings: Settings
     credential: str = ""
     owner: bytes | None = None
+    browsing: bytes | None = None
+    """Its trail, still encoded: few steps need it."""
 
 
 class Sessions:
@@ -124,6 +126,10 @@ class Sessions:
             connection.execute(update(sessions).where(this).values(settings=encode_settings(settings)))
         return session._replace(settings=settings)
 
+    def keep_browsing(self, session: Session, trail: bytes) -> Session:
+        self._update(int(session.id), browsing=trail)
+        return session._replace(browsing=trail)
+
     def rename(self, session_id: str, name: str) -> None:
         self._update(self._row(session_id)["id"], name=name)
 
@@ -195,6 +201,7 @@ def _session(row: dict[str, Any]) -> Session:
         decode_settings(row["settings"]),
         row["credential"],
         row["owner"],
+        row["browsing"],
     )
 
 

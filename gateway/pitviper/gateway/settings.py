@@ -16,6 +16,7 @@ MAX_SETTINGS_BYTES = 32 << 10
 class Configured(BaseModel, frozen=True):
     options: SearchOptions
     collections: tuple[str, ...] = ()
+    is_browsing: bool = False
 
 
 class Settings(BaseModel, frozen=True):

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
-REVISION = 3
+REVISION = 4
 """The number of the newest file in `migrations/versions`."""
 
 metadata = MetaData()
@@ -24,6 +24,8 @@ sessions = Table(
     Column("last_used", Double, nullable=False),
     # The id of the password or token whose rights it has. Empty for one that has no account.
     Column("credential", Text, nullable=False, server_default=""),
+    # The displays that it has browsed, and the picks. Null until it browses.
+    Column("browsing", LargeBinary),
     Index("sessions_by_owner", "owner"),
     Index("sessions_by_use", "in_use", "last_used"),
 )

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pitviper.errors import InvalidRequest
+from pitviper.gateway.browsing import BROWSE
 from pitviper.gateway.definitions import ALGORITHMS, DEFINITIONS
 from pitviper.gateway.mrml import attributes
 from pitviper.gateway.mrml.attributes import METHOD_OPTIONS, RESULT_OPTIONS, name_in, stated_options
@@ -47,10 +48,12 @@ def algorithm_id_in(element: Element, *names: str) -> str:
 
 
 def template_named(name: str) -> Method:
+    if name == BROWSE:
+        raise InvalidRequest(f"the algorithm {BROWSE!r} ranks nothing, so it cannot be part of another")
     if name not in _TEMPLATES:
         raise InvalidRequest(
-            f"unknown algorithm {name!r}: the algorithms are {', '.join(ALGORITHMS)}, and those that the "
-            "session has configured"
+            f"unknown algorithm {name!r}: the algorithms are {', '.join([*ALGORITHMS, BROWSE])}, and those "
+            "that the session has configured"
         )
     return _TEMPLATES[name]
 

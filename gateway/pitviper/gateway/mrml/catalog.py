@@ -6,15 +6,17 @@ from importlib.metadata import version
 
 from lxml import etree
 
+from pitviper.gateway.browsing import BROWSE
 from pitviper.gateway.definitions import ALGORITHMS, DEFINITIONS, MAX_RESULTS
 from pitviper.gateway.mrml.attributes import METHOD_OPTIONS, weighting_name
 from pitviper.gateway.mrml.framing import MAX_REQUEST_BYTES, Element
 from pitviper.gateway.mrml.replies import encode
-from pitviper.gateway.mrml.sheets import property_sheet
+from pitviper.gateway.mrml.sheets import browsing_sheet, property_sheet
 from pitviper.gateway.requests import OBJECTS
 from pitviper.gateway.service import MAX_EXAMPLES
 from pitviper.proto.v1.coordinator_pb2 import Collection
 
+_BROWSING = "Browse for a picture that you remember"
 # kmrml sends back whatever is advertised, for any collection, so none of it may depend on one.
 _ADVERTISED = {
     "cui-base-type": "inverted_file",
@@ -68,12 +70,20 @@ def algorithm_list(collection: Collection | None) -> bytes:
             paradigms = [p for p in _paradigms(collection) if algorithm != OBJECTS or p == "pv-objects"]
             if not paradigms:
                 continue
-            # GIFT's Perl client uses the type as the id.
-            ids = {"algorithm-id": algorithm, "algorithm-type": algorithm, "collection-id": collection.name}
-            element = etree.SubElement(listed, "algorithm", {**ids, "algorithm-name": name, **_ADVERTISED})
+            element = etree.SubElement(listed, "algorithm", _named(algorithm, name, collection) | _ADVERTISED)
             _add_paradigms(element, paradigms)
             element.append(property_sheet(collection.groups))
+        if set(collection.groups) - {"text"}:
+            element = etree.SubElement(listed, "algorithm", _named(BROWSE, _BROWSING, collection))
+            _add_paradigms(element, _paradigms(collection))
+            element.append(browsing_sheet())
     return encode(listed)
+
+
+def _named(algorithm: str, name: str, collection: Collection) -> dict[str, str]:
+    # GIFT's Perl client uses the type as the id.
+    ids = {"algorithm-id": algorithm, "algorithm-type": algorithm, "collection-id": collection.name}
+    return ids | {"algorithm-name": name}
 
 
 def _paradigms(collection: Collection) -> list[str]:

@@ -45,11 +45,12 @@ def session_list(names: Mapping[str, str]) -> bytes:
     return encode(listed)
 
 
-def query_result(answer: Answer, urls_in: Callable[[str], UrlsOf]) -> bytes:
+def query_result(answer: Answer, urls_in: Callable[[str], UrlsOf], counts: Mapping[str, int] = {}) -> bytes:
     urls_of = {name: urls_in(name) for name in {result.collection for result in answer.results}}
     # A template is faster than a tree. Numbers, cursors and percent-encoded URLs hold nothing to escape.
     about = f' pv-cursor="{answer.cursor}"' if answer.cursor else ""
     about += ' pv-learning="{}" pv-learning-version="{}"'.format(*answer.learnt) if answer.learnt else ""
+    about += "".join(f' {name}="{count}"' for name, count in counts.items())
     if answer.columns:
         lines, results = [f"<query-result{about}>"], iter(answer.results)
         for collections, size in answer.columns:

@@ -15,12 +15,21 @@ from pitviper.gateway.memory import Reserve
 from pitviper.gateway.mrml import catalog, replies
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, read_algorithm, template_named
 from pitviper.gateway.mrml.attributes import name_in
+from pitviper.gateway.mrml.browsing import (
+    BrowsingStep,
+    browsing_in,
+    is_browsing,
+    read_browsing,
+    read_browsing_step,
+)
 from pitviper.gateway.mrml.framing import Element
-from pitviper.gateway.mrml.sheets import property_sheet
+from pitviper.gateway.mrml.sheets import browsing_sheet, property_sheet
 from pitviper.gateway.mrml.spelling import check_spelling
 from pitviper.gateway.mrml.steps import read_step
+from pitviper.gateway.mrml.trails import encode_trail
 from pitviper.gateway.mrml.visit import Visit
 from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.queries import Answer
 from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.settings import MAX_ALGORITHMS
@@ -103,7 +112,12 @@ class _Exchange:
         with self._turn() as service:
             otherwise = session.settings.collections or [service.default_collection()]
             # All are checked before any is applied.
-            algorithms = [read_algorithm(element, otherwise, service.collection) for element in elements]
+            algorithms = [
+                (read_browsing if is_browsing(element) else read_algorithm)(
+                    element, otherwise, service.collection
+                )
+                for element in elements
+            ]
         self.visit.change(lambda settings: settings.configured(algorithms))
         return replies.acknowledgement(session.id)
 
@@ -128,6 +142,8 @@ class _Exchange:
 
     def get_property_sheet(self, request: Element) -> bytes:
         settings, algorithm_id = self.visit.current().settings, algorithm_id_in(request, "algorithm-id")
+        if browsing_in(settings, algorithm_id):
+            return replies.encode(browsing_sheet())
         if not (configured := settings.algorithms.get(algorithm_id)):
             template_named(algorithm_id)
         known = (configured and configured.collections) or settings.collections
@@ -138,6 +154,11 @@ class _Exchange:
     def query_step(self, request: Element) -> bytes:
         backend, settings, service = self._backend, self.visit.current().settings, self._service()
         pictures = Pictures(service, backend.origins, backend.outside)
+        if configured := browsing_in(settings, algorithm_id_in(request, "algorithm-id")):
+            session = self.visit.current()
+            return self._browse(
+                read_browsing_step(request, configured, session, service.default_collection, pictures)
+            )
         step = read_step(request, settings, service.default_collection, pictures, self._allowance)
         with backend.turns_for(step.query, step.options).taken_by(service.viewer.name or self._address):
             found = service.search(step.query, step.options)
@@ -145,3 +166,15 @@ class _Exchange:
                 reply = replies.query_result(found, partial(backend.urls_for, service.viewer))
         self.visit.log("query-step", step.details, step.marks)
         return reply
+
+    def _browse(self, step: BrowsingStep) -> bytes:
+        with self._turn() as service:
+            results, notices, unseen, plausible = service.browse(step.asked)
+        self.visit.keep_browsing(encode_trail(step.trail._replace(shown=[result.path for result in results])))
+        # Picks say which image is least unlike the picture. As marks, they would teach what nobody meant.
+        self.visit.log("query-step", step.details)
+        return replies.query_result(
+            Answer(results, [*step.notices, *notices], None, {}),
+            partial(self._backend.urls_for, service.viewer),
+            {"pv-steps": len(step.trail.steps), "pv-unseen": unseen, "pv-plausible": plausible},
+        )

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from lxml import etree
 
+from pitviper.gateway.browsing import LARGEST_DISPLAY, LEAST_DISPLAY, USUAL_DISPLAY
 from pitviper.gateway.definitions import DEFINITIONS, Definition
 from pitviper.gateway.mrml import attributes
 from pitviper.gateway.mrml.framing import Element
@@ -17,8 +18,7 @@ _ON_STEPS = ("top", "cutoff")
 
 
 def property_sheet(groups: Sequence[str]) -> Element:
-    root = etree.Element("property-sheet", _described("sheet", "subset", None) | _choose(0, 1))
-    sheet = _add(root, "modify", "set-element", "Modify the default configuration")
+    root, sheet = _empty_sheet()
     for option, (name, *_) in (attributes.METHOD_OPTIONS | attributes.RESULT_OPTIONS).items():
         definition = DEFINITIONS[option]
         if option == "groups":
@@ -38,6 +38,21 @@ def property_sheet(groups: Sequence[str]) -> Element:
         elif option not in _ON_STEPS:
             _add_number(sheet, name, definition.title, definition)
     return root
+
+
+def browsing_sheet() -> Element:
+    root, sheet = _empty_sheet()
+    size = Definition("Images in a display", "", USUAL_DISPLAY, LEAST_DISPLAY, LARGEST_DISPLAY)
+    _add_number(sheet, attributes.RESULT_OPTIONS["top"][0], size.title, size)
+    (name,) = attributes.RESULT_OPTIONS["annotations"]
+    _add(sheet, name, "boolean", DEFINITIONS["annotations"].title, _sends(name, "yes"))
+    return root
+
+
+def _empty_sheet() -> tuple[Element, Element]:
+    """Its root, and the element that takes the options."""
+    root = etree.Element("property-sheet", _described("sheet", "subset", None) | _choose(0, 1))
+    return root, _add(root, "modify", "set-element", "Modify the default configuration")
 
 
 def _add_groups(sheet: Element, groups: Sequence[str]) -> None:

@@ -40,22 +40,38 @@ def read_step(
         options, collections = _options_of(algorithm_id), ()
     options = with_options(options, stated_options(element, RESULT_OPTIONS))
     collections = collections_in(element) or collections or settings.collections or (default(),)
-    is_random = element.tag == "cui-random-images" or element.get("query-type") == "at-random"
-    graded = [] if is_random else list(_graded_urls(element))
+    is_random, graded = _is_random(element), graded_urls(element)
     # Before any of them is fetched.
     check_limit(len(graded), MAX_EXAMPLES, "examples")
     query = Query(
         collections,
         [Example(pictures.at(url, collections, allowance), relevance, box) for url, relevance, box in graded],
         text="" if is_random else element.get("pv-text", ""),
-        folders=[unquote_to_bytes(folder.get("path", "")) for folder in element.iterchildren("pv-folder")],
-        keywords=[words] if (words := element.get("pv-keywords", "").strip()) else [],
+        folders=folders_in(element),
+        keywords=keywords_in(element),
         only=_listed(element, collections, pictures),
         cursor=element.get("pv-cursor", ""),
         objects=[] if is_random else object_numbers(element.get("pv-objects", ""), "pv-objects"),
     )
     marks = [mark_of(example, url) for (url, *_), example in zip(graded, query.examples, strict=True)]
     return Step(query, options, details_of(query, options, algorithm_id), marks)
+
+
+def folders_in(step: Element) -> list[bytes]:
+    return [unquote_to_bytes(folder.get("path", "")) for folder in step.iterchildren("pv-folder")]
+
+
+def keywords_in(step: Element) -> list[str]:
+    return [words] if (words := step.get("pv-keywords", "").strip()) else []
+
+
+def graded_urls(step: Element) -> list[tuple[str, float, Box]]:
+    """The marks that count."""
+    return [] if _is_random(step) else list(_graded_urls(step))
+
+
+def _is_random(step: Element) -> bool:
+    return step.tag == "cui-random-images" or step.get("query-type") == "at-random"
 
 
 @cache

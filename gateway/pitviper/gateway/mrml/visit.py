@@ -107,6 +107,9 @@ class Visit:
     def change(self, change: Callable[[Settings], Settings]) -> None:
         self._session = self._sessions.change(self.current(), change)
 
+    def keep_browsing(self, trail: bytes) -> None:
+        self._session = self._sessions.keep_browsing(self.current(), trail)
+
     def target(self, request: Element) -> str:
         if session_id := request.get("session-id") or self.session_id:
             return session_id

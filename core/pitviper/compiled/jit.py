@@ -5,17 +5,20 @@ thread pool can abort the process when two threads enter it. Kernels do not chec
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+
+from pitviper.compiled.caching import cache_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    try:
-        compiled = numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:
-        # No folder is writable, as in a read-only container, so each start compiles afresh.
-        compiled = numba.njit(function, nogil=True, error_model="numpy")
+    # No kernel is called from C, and that wrapper takes time to compile.
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    # Where no folder is writable, as in a read-only container, each start compiles afresh.
+    with suppress(RuntimeError):
+        cache_on_disk(compiled)
     return cast(Function, compiled)

@@ -12,7 +12,6 @@ from pitviper.index.address import StoreAddress
 from pitviper.index.store import Store
 from pitviper.indexing.indexer import Indexer, IndexReport
 from pitviper.indexing.options import IndexOptions
-from pitviper.indexing.watching import occasions
 from pitviper.printable import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 10
@@ -33,6 +32,8 @@ def run_index(indexer: Indexer, *, as_json: bool = False) -> None:
 
 def keep_indexing(indexer: Indexer, rescan_seconds: float, *, as_json: bool, is_reported: bool) -> None:
     """Reports only what is new. With `is_reported`, the user has seen the folder's failures already."""
+    from pitviper.indexing.watching import occasions
+
     store, collection = indexer.store, indexer.collection
     last: IndexReport | None = None
     last_error, existed = "", store.holds(collection)

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import click
 
+from pitviper.cli.collector import spare_start_and_end
 from pitviper.cli.commands.bench import bench
 from pitviper.cli.commands.cluster import coordinator, gateway, status, worker
 from pitviper.cli.commands.collection import check, collections, index, remove
@@ -52,6 +53,7 @@ def pitviper() -> None:
 
 
 def main() -> None:
+    spare_start_and_end()
     # This handler looks up standard error anew each time, so it can print above a progress bar.
     if logging.lastResort:
         logging.lastResort.setFormatter(logging.Formatter("pitviper: %(message)s"))

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from pitviper.cli.roles.gateway import Gateway, GatewayOptions
 from pitviper.cli.roles.process import Process, ProcessOptions, process_for
 from pitviper.cli.served_folder import index_before_serving, watching
 from pitviper.cli.welcome import print_welcome
-from pitviper.cli.workers import WorkerProcess
+from pitviper.cli.workers import Workers
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
@@ -42,7 +41,7 @@ def run_serve(
     *,
     demo: bool,
     name: str | None,
-    workers: int,
+    workers: Workers,
     rescan: float,
     **indexing: Any,
 ) -> None:
@@ -56,7 +55,7 @@ def run_serve(
         if indexer:
             index_before_serving(indexer)
             name = indexer.collection
-        coordinator = _start_coordinator(process, options, store, layout, workers)
+        coordinator = _start_coordinator(process, store, layout, workers)
         service = SearchService(coordinator, name)
         if name:
             service.collection(name)
@@ -65,26 +64,17 @@ def run_serve(
         if indexer and not demo:
             process.stack.enter_context(watching(indexer, rescan))
         process.run(
-            partial(print_welcome, service, address, sample, gateway, workers), coordinator.why_not_ready
+            partial(print_welcome, service, address, sample, gateway, len(workers.processes)),
+            coordinator.why_not_ready,
         )
 
 
-def _start_coordinator(
-    process: Process, options: ProcessOptions, store: Store, layout: Layout, workers: int
-) -> Coordinator:
-    # Without it, any user of this machine could read the index through the workers.
-    security = Security(token=secrets.token_urlsafe(32))
-    logging_arguments = [f"--log-level={options.log_level}", f"--log-format={options.log_format}"]
-    children = [
-        process.stack.enter_context(
-            closing(WorkerProcess(store.address, f"worker-{n}", security.token, logging_arguments))
-        )
-        for n in range(workers)
-    ]
+def _start_coordinator(process: Process, store: Store, layout: Layout, workers: Workers) -> Coordinator:
     compile_kernels(layout)
     cluster = Cluster(layout)
     coordinator = process.stack.enter_context(closing(Coordinator(store, cluster, "serve")))
-    cluster.follow(Discovery([child.address() for child in children], WORKER_PORT), security)
+    addresses = [worker.address() for worker in workers.processes]
+    cluster.follow(Discovery(addresses, WORKER_PORT), Security(token=workers.token))
     coordinator.follow_store()
     return coordinator
 

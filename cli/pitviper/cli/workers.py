@@ -1,6 +1,9 @@
-"""The worker processes of `pitviper serve`."""
+"""The worker processes of `pitviper serve`. This imports nothing slow, so that they can start first."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import NamedTuple
 
 from pitviper.cli.children import Child
 from pitviper.errors import Unavailable
@@ -25,3 +28,17 @@ class WorkerProcess:
             raise Unavailable(f"a worker failed to start, with exit status {process.wait()}")
         self._child.keep_running(self._name, [*self._arguments, f"--port={int(line)}"], even_if_done=True)
         return f"{LOOPBACK}:{int(line)}"
+
+
+class Workers(NamedTuple):
+    processes: Sequence[WorkerProcess]
+    token: str
+    """Without it, any user of this machine could read the index through them."""
+
+
+@contextmanager
+def started_workers(store: StoreAddress, count: int, arguments: Sequence[str]) -> Iterator[Workers]:
+    token = secrets.token_urlsafe(32)
+    with ExitStack() as stack:
+        starting = (WorkerProcess(store, f"worker-{n}", token, arguments) for n in range(count))
+        yield Workers([stack.enter_context(closing(process)) for process in starting], token)

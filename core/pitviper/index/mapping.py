@@ -49,14 +49,25 @@ class MappedFile:
 class MappedFiles:
     def __init__(self) -> None:
         self._mappings: dict[str, MappedFile] = {}
+        self._verifying: dict[str, threading.Lock] = {}
         _watched().add(self)
 
     def open(self, path: str, file: StoredFile) -> MappedFile:
+        if mapping := self._unchanged(path, file):
+            return mapping
+        # A worker's loader and its first query want the same files at the same time.
+        with self._verifying.setdefault(path, threading.Lock()):
+            try:
+                mapping = self._mappings[path] = self._unchanged(path, file) or MappedFile(path, file)
+                return mapping
+            finally:
+                self._verifying.pop(path, None)
+
+    def _unchanged(self, path: str, file: StoredFile) -> MappedFile | None:
         mapping = self._mappings.get(path)
         # A write to the file shows through its mapping. Deleting it does not.
-        if not mapping or mapping.file != file or _written_ns(path) not in (mapping.written_ns, None):
-            mapping = self._mappings[path] = MappedFile(path, file)
-        return mapping
+        is_unchanged = mapping and mapping.file == file and _written_ns(path) in (mapping.written_ns, None)
+        return mapping if is_unchanged else None
 
     def shed_pages(self) -> None:
         """For those who read each page once, and should not be seen to hold them all."""

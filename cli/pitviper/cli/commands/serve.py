@@ -21,16 +21,21 @@ from pitviper.index.address import StoreAddress
 @gateway_options
 @process_options("warning")
 @store_option
-def serve(folder: Path | None, demo: bool, store: StoreAddress, **options: Any) -> None:
+def serve(folder: Path | None, demo: bool, workers: int, store: StoreAddress, **options: Any) -> None:
     """Serve all collections over MRML and HTTP, and keep FOLDER indexed."""
-    from pitviper.cli.roles.gateway import GatewayOptions
-    from pitviper.cli.roles.process import ProcessOptions
-    from pitviper.cli.serving import run_serve
-    from pitviper.coordinator.placement import Layout
+    from pitviper.cli.workers import started_workers
 
     if folder and demo:
         raise click.UsageError("give FOLDER or --demo, not both")
     # On one machine they share the files' pages, so a replica costs nothing.
-    options["replicas"] = options["replicas"] or options["workers"]
-    bundles = taken(ProcessOptions, options), taken(GatewayOptions, options), taken(Layout, options)
-    run_serve(store, folder, *bundles, demo=demo, **options)
+    options["replicas"] = options["replicas"] or workers
+    logging = [f"--log-level={options['log_level']}", f"--log-format={options['log_format']}"]
+    # First, so that they load their libraries while this process loads its own.
+    with started_workers(store, workers, logging) as started:
+        from pitviper.cli.roles.gateway import GatewayOptions
+        from pitviper.cli.roles.process import ProcessOptions
+        from pitviper.cli.serving import run_serve
+        from pitviper.coordinator.placement import Layout
+
+        bundles = taken(ProcessOptions, options), taken(GatewayOptions, options), taken(Layout, options)
+        run_serve(store, folder, *bundles, demo=demo, workers=started, **options)

@@ -1,0 +1,18 @@
+"""Keeps Python's garbage collector out of a command's start and end.
+
+Libraries make hundreds of thousands of objects as they load, and nearly all of those stay.
+"""
+
+import atexit
+import gc
+import threading
+
+_LOADING_SECONDS = 3
+
+
+def spare_start_and_end() -> None:
+    gc.disable()
+    resuming = threading.Timer(_LOADING_SECONDS, gc.enable)
+    resuming.daemon = True
+    resuming.start()
+    atexit.register(gc.freeze)

@@ -11,11 +11,13 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pitviper.errors import InvalidRequest
+from pitviper.errors import InvalidRequest, PitviperError, UnreadablePicture
 from pitviper.features.kinds import Kind, Words
 
 if TYPE_CHECKING:
     from pitviper.features.picture import Picture
+
+_ENTRY_POINTS = "pitviper.features"
 
 
 class Box(NamedTuple):
@@ -36,6 +38,18 @@ class PictureGroup:
     extract: Callable[["Picture"], bytes]
     boxes: Sequence[Box] = ()
     """For blocks, where each position lies, so that an explanation can show what matched."""
+
+    def row_of(self, picture: "Picture") -> bytes:
+        """Checked. An extractor that is at fault fails only this picture."""
+        try:
+            row = self.extract(picture)
+        except PitviperError:
+            raise
+        except Exception as error:
+            raise UnreadablePicture(f"the extractor of group {self.name!r} raised {error!r}") from error
+        if not isinstance(row, bytes) or not self.kind.is_row(row):
+            raise UnreadablePicture(f"what group {self.name!r} extracted is not a row of {self.kind}")
+        return row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +90,11 @@ def learned_groups_of(features: Iterable[str]) -> list[LearnedGroup]:
     return [group for group in groups_of(features) if isinstance(group, LearnedGroup)]
 
 
+@cache
+def is_installed(feature: str) -> bool:
+    return feature.partition(":")[0] in entry_points(group=_ENTRY_POINTS).names
+
+
 def unpinned(feature: str) -> str:
     """As a user would name it: without the revision of its model."""
     return feature.rpartition("@")[0] or feature
@@ -84,7 +103,12 @@ def unpinned(feature: str) -> str:
 @cache
 def _load(feature: str) -> tuple[FeatureGroup, ...]:
     name, _, setting = feature.partition(":")
-    installed = entry_points(group="pitviper.features")
+    installed = entry_points(group=_ENTRY_POINTS)
     if name not in installed.names:
         raise InvalidRequest(f"unknown features {name!r}; installed: {', '.join(sorted(installed.names))}")
-    return tuple(installed[name].load()(setting))
+    try:
+        return tuple(installed[name].load()(setting))
+    except PitviperError:
+        raise
+    except Exception as error:
+        raise InvalidRequest(f"the features {name!r} cannot be loaded: {error!r}") from error

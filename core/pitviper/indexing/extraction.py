@@ -119,7 +119,10 @@ def _extract_file(
         if isinstance(group, LearnedGroup):
             waiting[group.name].append((extracted, group.prepare(picture)))
         else:
-            extracted.rows[group.name] = group.extract(picture)
+            try:
+                extracted.rows[group.name] = group.row_of(picture)
+            except UnreadablePicture as error:
+                return Unextracted(str(error))
     return extracted
 
 

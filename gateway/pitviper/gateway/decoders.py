@@ -63,7 +63,7 @@ def extract_here(file: Source, features: Sequence[str], region: Box = WHOLE) -> 
     rows = {
         group.name: (
             group.version,
-            group.extract(texts) if isinstance(group, TextGroup) else group.extract(picture),
+            group.extract(texts) if isinstance(group, TextGroup) else group.row_of(picture),
         )
         for group in groups_of(features)
     }

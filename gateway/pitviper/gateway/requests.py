@@ -9,7 +9,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from unicodedata import normalize
 
 from pitviper.errors import InvalidRequest
-from pitviper.features.groups import FeatureGroup, LearnedGroup, TextGroup, groups_of, learned_groups_of
+from pitviper.features.groups import (
+    FeatureGroup,
+    LearnedGroup,
+    TextGroup,
+    groups_of,
+    is_installed,
+    learned_groups_of,
+)
 from pitviper.gateway.decoders import Caption, caption_here
 from pitviper.gateway.options import MAX_COLLECTIONS, OTHER_GROUPS, Method, SearchOptions
 from pitviper.gateway.queries import Query
@@ -91,7 +98,10 @@ def features_needed(request: wire.SearchRequest, describe: Describe) -> list[str
 
 
 def searchable_groups(collections: Iterable[wire.Collection]) -> list[FeatureGroup]:
-    groups = (group for c in collections for group in groups_of(c.features) if group.name in c.groups)
+    """Of the features that are installed here. The others still serve searches by indexed images."""
+    groups = (
+        g for c in collections for g in groups_of(filter(is_installed, c.features)) if g.name in c.groups
+    )
     return list({(group.name, group.version): group for group in groups}.values())
 
 

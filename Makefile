@@ -33,7 +33,7 @@ stubs: $(VENV)/.development
 	PATH="$(abspath $(BIN)):$$PATH" python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) \
 		--mypy_out=quiet:$(STUBS) proto/pitviper/proto/v1/*.proto
 
-bench: $(VENV)/.development $(VENV)/.learned
+bench: $(VENV)/.peers $(VENV)/.learned
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(ARGS)
 
 lock: $(VENV)/.created
@@ -43,6 +43,8 @@ lock: $(VENV)/.created
 	echo torch >$(VENV)/unlocked.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
 		pyproject.toml --all-extras --excludes $(VENV)/unlocked.txt --constraint requirements.lock -o requirements-full.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
+		--group bench --constraint requirements.lock --constraint requirements-full.lock -o requirements-bench.lock
 
 clean:
 	find . -name __pycache__ -not -path "./$(VENV)/*" -prune -exec rm -r {} +
@@ -67,6 +69,11 @@ $(VENV)/.learned: requirements-full.lock $(VENV)/.product
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)+cpu" 2>/dev/null || \
 		$(BIN)/python -m pip install --quiet --disable-pip-version-check "$(TORCH)"
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements-full.lock --editable ".[learned]"
+	@touch $@
+
+$(VENV)/.peers: requirements-bench.lock $(VENV)/.development
+	@echo "Installing the engines that the benchmarks compare with ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-bench.lock
 	@touch $@
 
 $(VENV)/.full: requirements-full.lock $(VENV)/.development $(VENV)/.learned

@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.figure import Figure
 from benchmarks.workspace import LARGE, Workspace
-from tests.support.processes import Server, run
+from tests.support.processes import run
 
 ROUNDS = 5
 
@@ -22,9 +22,6 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             "search by a file": ["search", folder.name, "--like", picture],
         }.items():
             yield Figure(f"{folder.name}: {label}", _median_seconds(*arguments, "--store", root))
-        started = time.perf_counter()
-        with Server(root):
-            yield Figure(f"{folder.name}: serve, until ready", round(time.perf_counter() - started, 2))
 
 
 def _median_seconds(*arguments: object) -> float:

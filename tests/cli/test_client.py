@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import zipfile
 from base64 import b64decode
 from pathlib import Path
 
@@ -125,6 +126,13 @@ def test_an_array_is_uploaded_annotated_and_found_by_its_words(store, tmp_path):
         assert (np.asarray(Image.open(io.BytesIO(found.read()))) == pixels).all()
         with pytest.raises(UnreadablePicture, match="no such file"):
             client.upload("new", "b.png", "absent.png")
+        assert client.revert(image).annotations == {}
+        twin = client.upload("new", "twin.png", pixels)
+        assert client.duplicates("new", "identical") == [[twin, image]]
+        client.export([twin], tmp_path / "basket.ZIP")
+        assert zipfile.ZipFile(tmp_path / "basket.ZIP").read("new/twin.png") == found.read()
+        client.remove_upload(client.upload("new", "twin.png", pixels[::-1], rename=True))
+        assert (set(client.search("new")), client.indexing()) == ({twin, image}, [])
 
 
 def test_importing_it_loads_none_of_the_servers_libraries():

@@ -33,10 +33,13 @@ def run_remove(
         removed = remove_images(store, name, list(map(os.fsencode, paths)), grace)
         print(f"Removed {counted(len(removed), 'image')} from {name}.")
         folder = read_manifest(store, name).folder
-        if any(os.path.exists(os.path.join(folder, path)) for path in removed):
+        if folder and any(os.path.exists(os.path.join(folder, path)) for path in removed):
             print("Any file that stays in the folder comes back the next time that the folder is indexed.")
     else:
         if not yes and sys.stdin.isatty() and is_valid_name(name) and store.holds(name):
-            click.confirm(f"Remove all of {name}, with the annotations from its tables?", abort=True)
+            click.confirm(
+                f"Remove all of {name}, with its uploads and the annotations from tables and editors?",
+                abort=True,
+            )
         remove_collection(store, name)
-        print(f"Removed the collection {name}. Its pictures are untouched.")
+        print(f"Removed the collection {name}. The files in its folder are untouched.")

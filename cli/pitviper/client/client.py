@@ -2,9 +2,11 @@
 
 import os
 import secrets
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from operator import index
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -16,6 +18,8 @@ from pitviper.client.images import Image, image_in
 from pitviper.client.results import Results
 from pitviper.client.steps import Step
 from pitviper.errors import InvalidRequest
+
+_POLL_SECONDS = 0.25
 
 
 class Client:
@@ -96,10 +100,16 @@ class Client:
         named = {"id": documents.id_of(collection, os.fsencode(path))}
         return image_in(self._call("GET", "image", named), self._connection)
 
-    def upload(self, collection: str, path: str, picture: Picture) -> Image:
-        """For admins. Pixels that came from no file are stored as a PNG or a TIFF."""
-        named, content = {"collection": collection, "name": path}, content_of(picture)
-        return image_in(self._call("POST", "uploads", named, content=content), self._connection)
+    def upload(self, collection: str, path: str, picture: Picture, *, rename: bool = False) -> Image:
+        """For admins. Pixels that came from no file are stored as a PNG or a TIFF.
+
+        If another picture has the path, it raises Conflict, or with `rename` finds a path of its own.
+        """
+        named = {"collection": collection, "name": path, "if_taken": "rename" if rename else "refuse"}
+        return image_in(self._call("POST", "uploads", named, content=content_of(picture)), self._connection)
+
+    def remove_upload(self, image: Image) -> None:
+        self._call("DELETE", "uploads", {"id": image.id})
 
     def annotate(self, image: Image, fields: Mapping[str, str | Iterable[str] | None]) -> Image:
         """For admins and editors. Each field stands in for its namesake, and None takes an edit back."""
@@ -108,6 +118,55 @@ class Client:
             "PATCH", "annotations", {"id": image.id}, json={"fields": edits}
         )
         return replace(image, annotations=edited["annotations"])
+
+    def revert(self, image: Image) -> Image:
+        """Takes back all edits of its annotations."""
+        reverted: documents.Edited = self._call("DELETE", "annotations", {"id": image.id})
+        return replace(image, annotations=reverted["annotations"])
+
+    def export(self, images: Iterable[Image], file: str | os.PathLike[str]) -> None:
+        """Their annotations to a `.csv` file, or their originals to a `.zip`. It appears once it is whole."""
+        target = Path(file)
+        if (kind := target.suffix.lower()) not in (".csv", ".zip"):
+            raise InvalidRequest(f"an export's name must end in .csv or .zip, and {target.name!r} does not")
+        asked = {"format": kind[1:], "images": [image.id for image in images]}
+        partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+        try:
+            with (
+                self._connection.stream("POST", f"{documents.PREFIX}/export", json=asked) as reply,
+                partial.open("xb") as written,
+            ):
+                written.writelines(reply.iter_bytes())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def duplicates(self, collection: str, strictness: str = "normal") -> list[list[Image]]:
+        """Groups of copies, each with its best first. It waits for the server to find them."""
+
+        def page_at(offset: int) -> documents.Duplicates:
+            asked = {"collection": collection, "strictness": strictness, "offset": offset, "limit": 200}
+            page: documents.Duplicates = self._call("GET", "duplicates", asked)
+            return page
+
+        page = page_at(0)
+        earlier = page["version"]
+        # A collection that keeps changing is never done, so any result that is newer than this call will do.
+        while page["state"] != "done" and page["version"] in (None, earlier):
+            time.sleep(_POLL_SECONDS)
+            page = page_at(0)
+        groups = page["groups"]
+        while len(groups) < page["group_count"]:
+            if (following := page_at(len(groups)))["version"] == page["version"]:
+                groups += following["groups"]
+            else:
+                return self.duplicates(collection, strictness)
+        return [[image_in(copy, self._connection) for copy in group["images"]] for group in groups]
+
+    def indexing(self) -> list[documents.Run]:
+        """For admins. Each collection's latest run, with the files that failed."""
+        noted: documents.Indexing = self._call("GET", "indexing", {})
+        return noted["runs"]
 
     def close(self) -> None:
         self._connection.close()

@@ -2,6 +2,8 @@
 
 import os
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
@@ -41,19 +43,26 @@ class Connection:
             raise InvalidRequest(f"{self.url} is not a Pitviper gateway's HTTP address") from None
 
     def request(self, method: str, path: str, **content: Any) -> httpx.Response:
+        with self.stream(method, path, **content) as reply:
+            reply.read()
+        return reply
+
+    @contextmanager
+    def stream(self, method: str, path: str, **content: Any) -> Iterator[httpx.Response]:
         if self._http.is_closed:
             raise Unreachable("the client has been closed")
         try:
-            reply = self._http.request(method, path, **content)
+            with self._http.stream(method, path, **content) as reply:
+                if not reply.is_success:
+                    reply.read()
+                    raise self._error_in(reply)
+                yield reply
         except httpx.ReadTimeout as error:
             raise Late(f"{self.url} did not answer within {self._http.timeout.read:g} s") from error
         except httpx.HTTPError as error:
             raise Unreachable(
                 f"no server answers at {self.url} ({error}): start one, or give its URL"
             ) from error
-        if not reply.is_success:
-            raise self._error_in(reply)
-        return reply
 
     def resolve(self, image: documents.Image) -> None:
         """The server's URLs begin at its root, wherever a proxy has put that."""

@@ -22,7 +22,7 @@ class Image:
     _connection: Connection = field(repr=False)
 
     def read(self) -> bytes:
-        """The original file, or the thumbnail if the server cannot read that."""
+        """The original file, or a smaller copy if the server cannot read that."""
         return self._connection.request("GET", f"/images/{self.id}").content
 
     def read_thumbnail(self) -> bytes:

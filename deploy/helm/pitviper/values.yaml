@@ -53,7 +53,8 @@ collections: {}
 # In each role, cacheGiB bounds the volume for copies of files on S3.
 gateway:
   replicas: 2
-  cacheGiB: 1
+  # Uploads wait here too, and so do the segments that are merged after uploads and edits.
+  cacheGiB: 10
   resources:
     requests: {cpu: 500m, memory: 512Mi}
     limits: {memory: 2Gi}

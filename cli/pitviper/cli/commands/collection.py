@@ -69,7 +69,7 @@ def collections(store: StoreAddress, as_json: bool) -> None:
 def remove(name: str, paths: tuple[str, ...], store: StoreAddress, **options: Any) -> None:
     """Remove images or subfolders from the collection NAME, or else all of it.
 
-    No picture is deleted.
+    No file of its folder is deleted, but uploads are.
     """
     from pitviper.cli.removing import run_remove
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from pitviper.features.cropping import WHOLE
 from pitviper.gateway.log.entries import Entry
+from pitviper.printable import printable
 
 REMEMBERED = 50
 _MOST_MARKS = 200
@@ -40,7 +41,7 @@ def judged_in(entry: Entry) -> Iterator[tuple[str, Judged]]:
     signs: defaultdict[str, dict[bytes, bool]] = defaultdict(dict)
     for collection, path, relevance, region in entry.marks:
         if collection is not None and region == WHOLE:
-            signs[collection][path] = relevance > 0
+            signs[printable(collection)][path] = relevance > 0
     for collection, marks in signs.items():
         liked, unliked = (tuple(p for p in marks if marks[p] == side)[:_MOST_MARKS] for side in (True, False))
         if liked and len(marks) > 1:

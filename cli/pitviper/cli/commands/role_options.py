@@ -8,6 +8,7 @@ import click
 
 from pitviper.cli.commands.log import DAYS, database_option
 from pitviper.cli.commands.parameters import PATH, PORT, Decorator, option, together
+from pitviper.gateway.definitions import LEARNING, OFF, USUAL
 from pitviper.proto.ports import LOOPBACK
 
 Bundle = TypeVar("Bundle")
@@ -59,6 +60,19 @@ gateway_options = together(
         help="Also offer this MRML server's collections, as NAME:COLLECTION. Repeatable.",
     ),
     option("--log-days", type=DAYS, default=365, help="Keep the log of searches this long. 0 logs nothing."),
+    option(
+        "--learning",
+        type=click.Choice([scope for scope in LEARNING if scope != USUAL]),
+        default=OFF,
+        help="Whose earlier marks count, where a session does not say.",
+    ),
+    option(
+        "--learn-every",
+        type=click.IntRange(0, 86_400),
+        default=60,
+        metavar="SECONDS",
+        help="Learn from the log this often. 0 leaves it to `pitviper learn update`.",
+    ),
     database_option,
 )
 

@@ -11,13 +11,15 @@ from pitviper.cli.roles.process import Process, ProcessOptions, process_for
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.accounts.access import Access
 from pitviper.gateway.backend import Backend
-from pitviper.gateway.calls import CoordinatorCalls
+from pitviper.gateway.calls import GatewayCalls
 from pitviper.gateway.coordinators import Coordinators
 from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.decoders import IsolatedDecoders
 from pitviper.gateway.http.server import serving_http
+from pitviper.gateway.learning.learner import Learner
+from pitviper.gateway.learning.shelf import Shelf
 from pitviper.gateway.limits import Limits
 from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.origins import Origins
@@ -46,6 +48,8 @@ class GatewayOptions:
     allow_folder: Sequence[Path]
     engine: Sequence[str]
     log_days: int
+    learning: str
+    learn_every: float
     database: str | None
 
 
@@ -63,6 +67,7 @@ class Gateway:
             Records(database, options.log_days),
             _access(database, process.host, options),
         )
+        self._database, self._options = database, options
         is_everywhere = process.host in ("0.0.0.0", "::")
         if is_everywhere and not options.public_url:
             raise InvalidRequest(
@@ -84,9 +89,10 @@ class Gateway:
     def is_open(self, collection: str) -> bool:
         return self._access.anonymous().may_see(collection)
 
-    def start(self, coordinator: CoordinatorCalls, default_collection: str | None) -> None:
+    def start(self, coordinator: GatewayCalls, default_collection: str | None) -> None:
         stack, limits = self._stack, Limits()
         decoders = stack.enter_context(closing(IsolatedDecoders()))
+        shelf = Shelf(self._database, self._options.learning)
         service = SearchService(
             coordinator,
             default_collection,
@@ -94,6 +100,7 @@ class Gateway:
             decoders.caption,
             store=self._store,
             engines=self._engines,
+            learning=shelf,
         )
         curator = stack.enter_context(closing(Curator(service, self._store, decoders.run)))
         backend = Backend(
@@ -111,6 +118,7 @@ class Gateway:
         stack.enter_context(self._records.kept())
         if self._engines:
             stack.enter_context(self._engines.kept())
+        stack.enter_context(shelf.kept(Learner(self._database, coordinator.study), self._options.learn_every))
         stop_http = stack.enter_context(serving_http(self._http, backend, limits, self._tls))
         stack.enter_context(serving_mrml(self._mrml, backend, limits, self._tls))
         # So that both ports drain in the same seconds.

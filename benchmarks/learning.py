@@ -94,7 +94,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             for scope in ("user", "all"):
                 with simulation(store, folder, algorithm) as simulated:
                     label, queries = f"{name}, {algorithm}, {scope}", simulated.paths[::every]
-                    yield from gains(simulated, label, scope, queries, target if scope == "user" else None)
+                    yield from gains(simulated, label, scope, queries, target)
             if name == "emoji":
                 with simulation(store, folder, algorithm) as simulated:
                     yield from opposed(simulated, f"{name}, {algorithm}", simulated.paths[::every])
@@ -117,7 +117,7 @@ def gains(
             simulated.search("spoiler", query, os.path.dirname, lies=True)
         simulated.learn()
         spoilt = simulated.precisions("person 0", scope, tested, os.path.dirname)
-        yield _gain("  after a spoiler's false marks for every query", before, spoilt, 1)
+        yield _gain("  after a spoiler's false marks for every query", before, spoilt, 1 if target else None)
 
 
 def opposed(simulated: Simulation, label: str, queries: Sequence[bytes]) -> Iterator[Figure]:

@@ -57,8 +57,8 @@ Gallery = Tiled | Directions
 
 
 def gallery_of(aspect: Aspect, files: Sequence[Arrays], checksums: tuple[str, ...], rows: int) -> Gallery:
-    require(files and all("rows" in f or "columns" in f for f in files), "an aspect does not fit its files")
-    matrices = [file["rows"] if "rows" in file else file["columns"].T[:rows] for file in files]
+    require(files and all("rows" in file for file in files), "an aspect does not fit its files")
+    matrices = [file["rows"] for file in files]
     require(all(m.ndim == 2 and len(m) == rows for m in matrices), "an aspect does not fit its segment")
     if aspect.name == SUBJECT:
         require(matrices[0].shape[1] == aspect.size, "an aspect does not fit its vectors")

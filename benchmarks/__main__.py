@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    browsing,
     cluster,
     command,
     concurrency,
@@ -36,6 +37,7 @@ BENCHMARKS = {
     for m in (
         quality,
         learning,
+        browsing,
         learned_quality,
         objects,
         indexing,

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from cachetools import LRUCache, cached
+from cachetools import RRCache, cached
 from numpy.typing import DTypeLike, NDArray
 
 from pitviper.compiled.simd import empty_aligned
@@ -77,8 +77,9 @@ def gallery_of(aspect: Aspect, files: Sequence[Arrays], checksums: tuple[str, ..
     return Tiled(tiles, own)
 
 
+# Steps go round the segments, so dropping the least recent would drop each just before its turn.
 @cached(
-    LRUCache(_KEPT_BYTES, lambda tiles: tiles.nbytes), key=lambda *named: named[:2], lock=threading.Lock()
+    RRCache(_KEPT_BYTES, lambda tiles: tiles.nbytes), key=lambda *named: named[:2], lock=threading.Lock()
 )
 def _derived(name: str, _checksums: tuple[str, ...], matrices: Sequence[Bytes]) -> Bytes:
     rows = len(matrices[0])

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ from pitviper.printable import printable
 from pitviper.proto.discovery import Discovery
 from pitviper.proto.ports import WORKER_PORT
 from pitviper.proto.security import Security
+from pitviper.proto.v1.coordinator_pb2 import Collection
 
 _log = logging.getLogger(__name__)
 
@@ -59,8 +61,10 @@ def run_serve(
         service = SearchService(coordinator, name)
         if name:
             service.collection(name)
-        sample = _warm_up(service)
+        # Asking for them has the workers load their shards, which they do while the gateway starts.
+        collections = service.collections()
         gateway.start(coordinator, name)
+        sample = _warm_up(service, collections)
         if indexer and not demo:
             process.stack.enter_context(watching(indexer, rescan))
         process.run(
@@ -79,10 +83,10 @@ def _start_coordinator(process: Process, store: Store, layout: Layout, workers: 
     return coordinator
 
 
-def _warm_up(service: SearchService) -> Indexed | None:
+def _warm_up(service: SearchService, collections: Iterable[Collection]) -> Indexed | None:
     """Search each collection once, so that no user waits for its files. Returns an image to suggest."""
     samples = []
-    for collection in service.collections():
+    for collection in collections:
         try:
             if paths := [r.path for r in service.search(Query([collection.name]), SearchOptions()).results]:
                 # A name that is shown with escapes could not be pasted.

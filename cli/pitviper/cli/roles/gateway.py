@@ -17,7 +17,6 @@ from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.decoders import IsolatedDecoders
-from pitviper.gateway.http.server import serving_http
 from pitviper.gateway.learning.learner import Learner
 from pitviper.gateway.learning.shelf import Shelf
 from pitviper.gateway.limits import Limits
@@ -90,6 +89,9 @@ class Gateway:
         return self._access.anonymous().may_see(collection)
 
     def start(self, coordinator: GatewayCalls, default_collection: str | None) -> None:
+        # Imported here, so that the workers of `serve` can load their shards meanwhile.
+        from pitviper.gateway.http.server import serving_http
+
         stack, limits = self._stack, Limits()
         decoders = stack.enter_context(closing(IsolatedDecoders()))
         shelf = Shelf(self._database, self._options.learning)

@@ -25,9 +25,11 @@ from benchmarks import (
     mishaps,
     objects,
     quality,
+    readiness,
     recall,
     scoring,
     size,
+    sparse_engine,
     updating,
 )
 from benchmarks.workspace import Workspace
@@ -47,6 +49,7 @@ BENCHMARKS = {
         scoring,
         million,
         recall,
+        sparse_engine,
         load,
         learned,
         latency,
@@ -55,6 +58,7 @@ BENCHMARKS = {
         layout,
         cluster,
         mishaps,
+        readiness,
         command,
         duplicates,
     )
@@ -65,7 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all by default")
     parser.add_argument("--data", type=Path, required=True, help="holds corel1k, corel5k, emoji and shapes")
-    parser.add_argument("--work", type=Path, help="keeps derived pictures and indexes (20 GB) for later runs")
+    parser.add_argument("--work", type=Path, help="keeps derived pictures and indexes (25 GB) for later runs")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no such benchmark: {', '.join(unknown)}")

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pitviper.features.cropping import WHOLE
+from pitviper.gateway.browsing import BROWSE
 from pitviper.gateway.log.entries import Entry
 from pitviper.printable import printable
 
@@ -36,7 +37,7 @@ class Judged(NamedTuple):
 def judged_in(entry: Entry) -> Iterator[tuple[str, Judged]]:
     """For each collection in which the step has a pair with a positive mark."""
     # A pick in browsing says only which picture of a display is least unlike the one in mind.
-    if entry.details.get("algorithm-type") == "browse" or entry.details.get("pv-later-page"):
+    if entry.details.get("algorithm-type") == BROWSE or entry.details.get("pv-later-page"):
         return
     signs: defaultdict[str, dict[bytes, bool]] = defaultdict(dict)
     for collection, path, relevance, region in entry.marks:

@@ -45,6 +45,8 @@ class Simulation:
         self._learner = Learner(database, coordinator.study)
         self.paths = sorted(bytes(path.relative_to(folder)) for path in folder.glob("*/*"))
         self.liked: set[bytes] = set()
+        self.seconds: defaultdict[str, list[float]] = defaultdict(list)
+        """Of each query with one example, by scope."""
 
     def search(self, person: str, query: bytes, taste: Taste, *, lies: bool = False) -> None:
         """With learning off. Each round marks all that it shows, and the next step resends all marks."""
@@ -73,7 +75,10 @@ class Simulation:
         """Without the query, which is the first mark."""
         examples = [Example(Indexed(self._name, path), relevance) for path, relevance in marks.items()]
         service = self._service.seen_by(OPERATOR._replace(claim=Person(person)))
-        answer = service.search(Query([self._name], examples), self._options.changed({"learning": scope}, {}))
+        options, started = self._options.changed({"learning": scope}, {}), time.perf_counter()
+        answer = service.search(Query([self._name], examples), options)
+        if len(marks) == 1:
+            self.seconds[scope].append(time.perf_counter() - started)
         return [result.path for result in answer.results if result.path != next(iter(marks))][:SHOWN]
 
 
@@ -107,11 +112,17 @@ def gains(
     taught, tested = queries[::2], queries[1::2]
     for query, number in zip(taught, cycle(range(PEOPLE if scope == "all" else 1))):
         simulated.search(f"person {number}", query, os.path.dirname)
+    started = time.perf_counter()
     simulated.learn()
+    learning = (time.perf_counter() - started) / len(taught)
     before, after = (simulated.precisions("person 0", s, tested, os.path.dirname) for s in ("off", scope))
     yield _gain(label, before, after, target)
     is_new = np.array([query not in simulated.liked for query in tested])
     yield _gain(f"  the {is_new.sum()} of {len(tested)} never marked positive", before[is_new], after[is_new])
+    off, on = (1000 * float(np.median(simulated.seconds[each])) for each in ("off", scope))
+    yield Figure(
+        "  median query, ms", on, f"{off:.2f} when off; {1000 * learning:.1f} to learn from a search"
+    )
     if scope == "all":
         for query in queries:
             simulated.search("spoiler", query, os.path.dirname, lies=True)

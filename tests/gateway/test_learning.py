@@ -171,6 +171,15 @@ def test_erasing_a_user_leaves_exactly_what_the_others_taught(school, database):
     assert school.answer("eve", "all").results == answer.results
 
 
+def test_those_who_gave_no_name_are_erased_only_by_the_name_anonymous(school, database):
+    school.mark("", BLUES)
+    school.mark("anonymous", GREENS)
+    school.learn()
+    with pytest.raises(InvalidRequest, match="name is empty"):
+        erase(database, "")
+    assert (erase(database, "anonymous"), school.ledgers()) == ((2, 2), {})
+
+
 def test_a_cursor_keeps_its_version_and_its_user(school, library, database, same_database):
     school.mark("ann", BLUES, REDS)
     school.learn()

@@ -10,7 +10,7 @@ import click
 from pitviper.cli.commands.log import open_database
 from pitviper.cli.terminal import print_table
 from pitviper.errors import NotFound
-from pitviper.gateway.accounts.credentials import person_called, user_name_of
+from pitviper.gateway.accounts.credentials import person_called
 from pitviper.gateway.accounts.directory import read_directory
 from pitviper.gateway.accounts.viewer import ACCOUNT, LOCAL, OPERATOR, Person, Viewer
 from pitviper.gateway.database.connection import Database
@@ -28,7 +28,7 @@ _PROOFS = {ACCOUNT: "account", LOCAL: "no password", "": None}
 def learning_of(store: StoreAddress, stated: str | None, user: str | None) -> tuple[Shelf, Viewer]:
     """The viewer is the operator, who may search as anyone that has an account, or gave no password."""
     database = click.get_current_context().with_resource(closing(open_database(store, stated)))
-    users, claim = read_directory(database).users, person_called(user or "", LOCAL)
+    users, claim = read_directory(database).users, person_called(user or "")
     if account := users.get(claim.name):
         return Shelf(database), OPERATOR._replace(claim=Person(account.name, ACCOUNT), domain=account.domain)
     if users and claim.name:
@@ -43,7 +43,7 @@ def print_learnt(
         _described(database, heading)
         for heading in sorted(read_headings(database))
         if (not collections or heading.key.collection in collections)
-        and (user is None or (heading.key.scope, heading.key.name) == (USER, user_name_of(user)))
+        and (user is None or (heading.key.scope, heading.key.name) == (USER, person_called(user).name))
     ]
     if as_json:
         print(json.dumps({"version": read_version(database)[0], "learnt": listed}))
@@ -79,5 +79,5 @@ def _row(learnt: dict[str, Any]) -> list[str]:
     groups = ", ".join(f"{name} {factor:.2f}" for name, factor in learnt["groups"].items())
     if learnt["scope"] != USER and learnt["people"] < 2:
         groups = "(waits for a second person)"
-    names = learnt["collection"], learnt["scope"], (learnt["name"] + proof).strip()
+    names = learnt["collection"], learnt["scope"], (learnt["name"] or ("anonymous" if proof else "")) + proof
     return [*map(printable, names), *(f"{learnt[count]:,}" for count in _COUNTS), groups]

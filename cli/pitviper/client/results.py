@@ -49,6 +49,7 @@ class Results(Listing):
         self._step, self.json = step, step.send()
         super().__init__(self.json, step.connection)
         self.scene, self.cursor = self.json["scene"], self.json["cursor"]
+        self.learning = self.json.get("learning")
 
     def refine(self, like: Examples = (), unlike: Examples = (), **options: object) -> "Results":
         """The same search with these marks too, each in place of any earlier one of its picture."""

@@ -9,7 +9,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
 from pitviper.errors import InvalidRequest
-from pitviper.gateway.accounts.viewer import Person
+from pitviper.gateway.accounts.viewer import LOCAL, Person
 from pitviper.printable import printable
 
 MIN_PASSWORD_LENGTH = 8
@@ -27,7 +27,7 @@ def user_name_of(typed: str) -> str:
     return normalize("NFKC", printable(typed.strip())).lower()
 
 
-def person_called(name: str, proof: str) -> Person:
+def person_called(name: str, proof: str = LOCAL) -> Person:
     name = user_name_of(name)
     return Person("" if name in PLACEHOLDERS else name, proof)
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from sqlalchemy import delete, select
 
-from pitviper.errors import Outdated
-from pitviper.gateway.accounts.credentials import user_name_of
+from pitviper.errors import InvalidRequest, Outdated
+from pitviper.gateway.accounts.credentials import person_called
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.schema import ledgers, log
 from pitviper.gateway.learning.ledgers import USER, Ledger, Revision, read_headings
@@ -24,7 +24,10 @@ def reset(database: Database, *, relearns: bool) -> None:
 
 def erase(database: Database, name: str) -> tuple[int, int]:
     """The numbers of entries removed from the log, and of searches unlearnt."""
-    name = user_name_of(name)
+    # An unset shell variable must not erase everyone who gave no name.
+    if not name.strip():
+        raise InvalidRequest("the user's name is empty: for those who gave none, say `anonymous`")
+    name = person_called(name).name
 
     def change(revision: Revision) -> int:
         own = [h for h in read_headings(database) if (h.key.scope, h.key.name) == (USER, name)]
@@ -35,7 +38,7 @@ def erase(database: Database, name: str) -> tuple[int, int]:
 
     # The log goes first. A gateway that has read from it already then loses its race with this revision.
     spellings = [row["user_name"] for row in database.read(select(log.c.user_name).distinct())]
-    entries = sum(prune_log(database, user=each) for each in spellings if user_name_of(each) == name)
+    entries = sum(prune_log(database, user=each) for each in spellings if person_called(each).name == name)
     return entries, _revise(database, change)
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from lxml import etree
 
@@ -148,19 +150,19 @@ def test_browsing_needs_a_session(museum):
     assert "send open-session first" in errors(museum.send(browse()))[0]
 
 
-def test_browsing_goes_on_unchanged_after_every_worker_is_killed(library):
+def test_browsing_goes_on_unchanged_as_each_worker_is_killed(library):
+    def displays(victims):
+        person = Person(server, "scenes")
+        shown = person.send(attributes='pv-seed="3"', size=2)
+        for victim in [None] * 7 + victims:
+            if victim:
+                victim.kill()
+                wait_for(partial(is_gone, victim))
+                # On a busy machine, a restart may take longer than a step waits for a worker.
+                wait_for(lambda: not errors(server.send(step(url("red/0.jpg")))))
+            shown = person.send(shown[:1], size=2)
+            yield results(person.reply)
+
     with Server(library / "store", "--shard-by", "features") as server:
-        person, displays = Person(server, "scenes"), []
-        for is_killed in (False, True):
-            shown = person.send(attributes='pv-seed="3"', size=2)
-            for _ in range(8):
-                shown = person.send(shown[:1], size=2)
-            if is_killed:
-                for worker in (
-                    workers := [child for child in server.children() if "worker" in child.cmdline()]
-                ):
-                    worker.kill()
-                wait_for(lambda: all(map(is_gone, workers)))
-            person.send(shown[:1])
-            displays.append(results(person.reply))
-    assert displays[0] == displays[1]
+        workers = [child for child in server.children() if "worker" in child.cmdline()]
+        assert list(displays([None, None])) == list(displays(workers))

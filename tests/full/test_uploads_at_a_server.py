@@ -12,6 +12,7 @@ from tests.support.curating import API, edit, found, picture, upload, uploaded_f
 from tests.support.gateway import database_in, gateway
 from tests.support.indexing import NAME, annotations_of, assert_sound, images_of, index, speckles
 from tests.support.processes import Server, wait_for
+from tests.support.roles import Roles, start_all, status_at
 
 
 def test_what_was_acknowledged_outlives_a_kill_and_a_change_of_features(any_store, tmp_path):
@@ -59,3 +60,20 @@ def test_ray_gives_uploads_their_new_features_from_the_store(ray_cluster, s3_sto
     assert (report.counts["extended"], report.failed, report.incomplete) == (2, [], [])
     assert images_of(s3_store)["1.png"].upload
     assert_sound(s3_store)
+
+
+def test_an_acknowledged_edit_is_found_through_either_of_two_coordinators(store, tmp_path):
+    speckles(0, tmp_path / "photos/0.bmp")
+    index(store, tmp_path / "photos", features=["text"])
+    with Roles(store.root) as roles:
+        workers = roles.workers(1)
+        coordinators = [roles.coordinator(workers) for _ in range(2)]
+        start_all(*workers, *coordinators, entrance := roles.gateway(coordinators))
+        with httpx.Client(
+            base_url=f"http://127.0.0.1:{entrance.http_port}", trust_env=False, timeout=90
+        ) as http:
+            for number in range(5):
+                assert edit(http, "photos/0.bmp", title=[f"word{number}"]).json()["is_searchable"]
+                searched = [status_at(each).collections[0].generation for each in coordinators]
+                assert searched == [store.latest_generation(NAME)] * 2
+                assert found(http, text=f"word{number}") == ["0.bmp"]

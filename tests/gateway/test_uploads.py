@@ -1,3 +1,4 @@
+import errno
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ from pitviper.errors import FolderUnavailable, InvalidRequest
 from pitviper.gateway.curating import curator, tidying
 from pitviper.gateway.http.api import uploads
 from pitviper.index.check import check_collection
+from pitviper.index.folder import Folder
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import read_manifest
 from pitviper.index.store import Store
@@ -189,3 +191,16 @@ def test_a_gateway_with_another_store_than_the_cluster_says_so(store, photos, da
     with gateway(other, database, coordinator=corpus.local_coordinator(store), http=True) as client:
         assert "is not the cluster's" in upload(client.http, "x.png", picture(1)).json()["error"]
     assert not other.root.exists()
+
+
+def test_a_gateway_that_may_not_write_to_the_store_says_so_and_still_searches(http, store, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    # The tests may run as root, whom no permission stops.
+    monkeypatch.setattr(Folder, "make", refuse)
+    for reply in (upload(http, "x.png", picture(1)), edit(http, "photos/a/0.bmp", title=["x"])):
+        assert reply.json()["error"] == (
+            f"this gateway could not change the store: cannot write {store.root}: Read-only file system"
+        )
+    assert len(found(http)) == 6

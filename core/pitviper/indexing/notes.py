@@ -3,6 +3,7 @@
 A note is only news. One that cannot be written costs the run nothing, and a damaged one counts as none.
 """
 
+import json
 import socket
 import threading
 import time
@@ -10,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
+from pitviper.documents import Run
 from pitviper.errors import PitviperError
 from pitviper.index.store import Store
 from pitviper.indexing.scan import Failure
@@ -25,39 +27,14 @@ SILENT_SECONDS = 60
 State = Literal["scanning", "indexing", "finished", "failed", "interrupted"]
 
 
-class FailedFile(BaseModel):
-    path: str
-    reason: str
-
-
-class Note(BaseModel):
-    """The latest run of `pitviper index`, or of a watcher, on one collection."""
-
-    collection: str
-    state: State
-    machine: str
-    started: float
-    updated: float
-    done: int
-    total: int
-    """Of the files that are new or changed."""
-    error: str
-    """Why the whole run failed."""
-    failures: int
-    failed: list[FailedFile]
-    """The first 1,000."""
-    skipped: dict[str, int]
-    """How many files of each kind are not pictures."""
-
-
-def read_note(store: Store, collection: str) -> Note | None:
+def read_note(store: Store, collection: str) -> Run | None:
     try:
-        note = Note.model_validate_json(store.read_note(collection))
+        run = TypeAdapter(Run).validate_json(store.read_note(collection))
     except ValidationError:
         return None
-    if note.state in ("scanning", "indexing") and time.time() - note.updated > SILENT_SECONDS:
-        note.state = "interrupted"
-    return note
+    if run["state"] in ("scanning", "indexing") and time.time() - run["updated"] > SILENT_SECONDS:
+        run["state"] = "interrupted"
+    return run
 
 
 class Notary:
@@ -94,7 +71,7 @@ class Notary:
 
     def _write(self, state: State, error: str = "") -> None:
         (done, total), failed = self.progress or (0, 0), self.failed[:MOST_FAILURES]
-        note = Note(
+        run = Run(
             collection=printable(self._collection),
             state=state,
             machine=printable(socket.gethostname()),
@@ -104,11 +81,11 @@ class Notary:
             total=total,
             error=printable(error),
             failures=len(self.failed),
-            failed=[FailedFile(path=printable(path), reason=printable(reason)) for path, reason in failed],
+            failed=[{"path": printable(path), "reason": printable(reason)} for path, reason in failed],
             skipped={printable(kind): count for kind, count in self.skipped.items()},
         )
         with suppress(PitviperError):
             # A mistyped folder leaves no trace.
             if self._is_noted or total or self._store.holds(self._collection):
-                self._store.write_note(self._collection, note.model_dump_json().encode())
+                self._store.write_note(self._collection, json.dumps(run).encode())
                 self._is_noted = True

@@ -13,6 +13,7 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from pitviper.cores import CORES
+from pitviper.documents import Run
 from pitviper.errors import (
     Conflict,
     Denied,
@@ -37,7 +38,7 @@ from pitviper.index.manifest import read_manifest
 from pitviper.index.store import Store
 from pitviper.indexing.amendments import Add, Edit, Remove, features_for_uploads
 from pitviper.indexing.extraction import Extracted, InStore, Task, Unextracted, extract_files
-from pitviper.indexing.notes import Note, read_note
+from pitviper.indexing.notes import read_note
 from pitviper.indexing.options import GRACE_SECONDS
 from pitviper.telemetry.logs import fields
 
@@ -131,7 +132,7 @@ class Curator:
         with self._writing():
             return _logged("edited", viewer, image, self._commits.commit(image.collection, edit))
 
-    def notes(self, viewer: Viewer) -> list[Note]:
+    def notes(self, viewer: Viewer) -> list[Run]:
         _require(viewer.is_admin, "only an admin may see how indexing goes")
         store = self.store()
         return list(filter(None, (read_note(store, name) for name in store.noted())))

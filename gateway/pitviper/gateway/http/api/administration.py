@@ -1,6 +1,6 @@
 """What admins watch: the cluster's health, and indexing wherever it runs."""
 
-from typing import Any, cast
+from typing import Any
 
 from fastapi import APIRouter
 
@@ -23,5 +23,4 @@ def status(caller: Calling) -> dict[str, Any]:
 def indexing(caller: Calling) -> documents.Indexing:
     """Give each collection's latest run of `index` or of a watcher, with the files that failed."""
     with caller.turn():
-        notes = caller.backend.curator.notes(caller.viewer)
-    return {"runs": [cast(documents.Run, note.model_dump()) for note in notes]}
+        return {"runs": caller.backend.curator.notes(caller.viewer)}

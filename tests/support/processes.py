@@ -30,7 +30,8 @@ def wait_for(condition, seconds=60):
 
 def is_gone(process):
     try:
-        return process.status() == psutil.STATUS_ZOMBIE
+        # Its sockets stay open until its last thread has ended.
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
     except psutil.NoSuchProcess:
         return True
 

@@ -9,7 +9,7 @@ export const GAP = 6;
  * of an unfinished last row get none yet.
  */
 export function justified(ratios, width, isWhole) {
-  const ideal = clamp(width / 5, 132, 210);
+  const ideal = clamp(width / 5, 128, 184);
   const boxes = [];
   let top = 0;
   let row = [];

@@ -33,7 +33,7 @@ function aspectsOf({ score, explanation = [] }, scene) {
 /** Round ticks that cover the values, and where a value lies among them, from 0 to 100%. */
 function axisOf(values) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const rough = (most - least || 1) / 6;
+  const rough = (most - least || 1) / 10;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((times) => unit * times >= rough);
   const first = Math.floor(least / step);

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { Button, IconButton } from "../parts/controls.js";
-import { html } from "../parts/html.js";
+import { classes, html } from "../parts/html.js";
 import { useLoaded } from "../parts/loading.js";
 import { Empty } from "../parts/messages.js";
 import { chosenCollections, show } from "../state/navigation.js";
@@ -22,20 +22,20 @@ function Toolbar({ algorithms }) {
   const { methods, plot } = state.place;
   const [first, second] = methods;
   const other = { ...USUAL_METHOD, algorithm: algorithms.find(({ id }) => id !== first.algorithm)?.id ?? first.algorithm };
+  const hasOptions = methods.some(({ options }) => Object.keys(options).length);
   return html`
     <div class="toolbar">
       <${CollectionsButton} />
       ${!second && html`<${AlgorithmSelect} aria-label="Algorithm" algorithms=${algorithms} side=${0} />`}
       <span class="spacer" />
-      <${IconButton} icon="columns-2" label="Compare two algorithms" pressed=${Boolean(second)}
-        onClick=${() => show({ plot: "", methods: second ? [first] : [first, other] })} />
-      <${IconButton} icon="chart-scatter" label="Scatter plot" pressed=${Boolean(plot)}
-        onClick=${() => show({ plot: plot ? "" : USUAL_PLOT, methods: [first] })} />
+      <${Button} kind="tool" icon="columns-2" title="Compare two algorithms" pressed=${Boolean(second)}
+        onClick=${() => show({ plot: "", methods: second ? [first] : [first, other] })}>Compare<//>
+      <${Button} kind="tool" icon="chart-scatter" title="Plot the results by two aspects" pressed=${Boolean(plot)}
+        onClick=${() => show({ plot: plot ? "" : USUAL_PLOT, methods: [first] })}>Plot<//>
+      <${Button} kind=${classes("tool", hasOptions && "dotted")} icon="sliders-horizontal" title="Options and weights"
+        pressed=${state.showsOptions} onClick=${() => update({ showsOptions: !state.showsOptions })}>Options<//>
       <${IconButton} icon="history" label="History" onClick=${() => openDialog("history")} />
       <${IconButton} icon="link" label="Share this search" onClick=${() => openDialog("share")} />
-      <${IconButton} icon="sliders-horizontal" label="Options" pressed=${state.showsOptions}
-        kind=${methods.some(({ options }) => Object.keys(options).length) && "dotted"}
-        onClick=${() => update({ showsOptions: !state.showsOptions })} />
     </div>`;
 }
 

@@ -9,6 +9,7 @@ import { queryExampleOf } from "../search/asking.js";
 // Far apart, so that an object and its partner are told by colour as well as by number.
 const OUTLINES = ["#ffd43b", "#4dd4ff", "#ff6bd6", "#8ce99a", "#ff922b", "#b197fc", "#ffffff", "#ff6b6b"];
 const CELLS = 16;
+const MOST_PARTS = 9;
 
 function Outlines({ boxes }) {
   return boxes.map((box) => html`
@@ -41,7 +42,7 @@ export function Matches({ share }) {
 function Parts({ parts }) {
   return html`
     <p class="row">
-      ${Object.entries(parts).map(([name, part]) => html`<span class="chip"><bdi>${name}</bdi><span class="muted">${decimal(part, 3)}</span></span>`)}
+      ${Object.entries(parts).slice(0, MOST_PARTS).map(([name, part]) => html`<span class="chip"><bdi>${name}</bdi><span class="muted">${decimal(part, 3)}</span></span>`)}
     </p>`;
 }
 

@@ -1,6 +1,7 @@
 // The only way to the server. URLs are relative, so the page also works in a folder behind a proxy.
 
 import { pictureOf } from "./state/pictures.js";
+import { state } from "./state/store.js";
 
 const ROOT = "api/v1/";
 const MISSING_FILE =
@@ -37,7 +38,7 @@ export async function search(asked, signal) {
     if (picture?.blob) form.set(`picture-${number}`, picture.blob, picture.path);
     if (picture) examples.push({ ...mark, ...(picture.blob ? { upload: `picture-${number}` } : { image: id }) });
   }
-  const json = { ...asked, examples };
+  const json = { ...asked, examples, search_id: state.entry.thread };
   const hasUploads = examples.some((example) => example.upload);
   if (hasUploads) form.set("search", JSON.stringify(json));
   const answer = await call("POST", "search", { body: hasUploads ? form : json, signal });
@@ -47,8 +48,8 @@ export async function search(asked, signal) {
 
 /** By a form, which the browser saves as it comes, however large it is. */
 export async function download(format, images) {
-  // A form that is refused would replace the page with the refusal, so the cheap format is tried first.
-  await (await send("POST", "export", { body: { format: "csv", images } })).blob();
+  // A form that is refused would replace the page with the refusal, so it is tried first.
+  await (await send("POST", "export", { body: { format, images } })).body.cancel();
   const form = Object.assign(document.createElement("form"), { method: "post", action: `${ROOT}export`, hidden: true });
   for (const [name, value] of [["format", format], ...images.map((id) => ["images", id])]) {
     form.append(Object.assign(document.createElement("input"), { name, value }));

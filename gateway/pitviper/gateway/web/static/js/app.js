@@ -17,14 +17,14 @@ import { HistoryDialog, ShareDialog } from "./search/history.js";
 import { Search } from "./search/search.js";
 import { SketchPad } from "./sketch/pad.js";
 import { show } from "./state/navigation.js";
-import { loadServer } from "./state/server.js";
+import { loadServer, ownCollections } from "./state/server.js";
 import { closeDialog, state, subscribe } from "./state/store.js";
 
 const VIEWS = [
   { name: "", title: "Search", icon: "search", component: Search },
-  { name: "browse", title: "Help me find it", short: "Find it", icon: "compass", component: Browse },
+  { name: "browse", title: "Help me find it", short: "Find it", icon: "compass", component: Browse, needsOwn: true },
   { name: "basket", title: "Basket", icon: "shopping-basket", component: Basket },
-  { name: "duplicates", title: "Duplicates", icon: "copy", component: Duplicates },
+  { name: "duplicates", title: "Duplicates", icon: "copy", component: Duplicates, needsOwn: true },
   { name: "manage", title: "Manage", icon: "server", component: Manage, isForAdmins: true },
 ];
 const DIALOGS = {
@@ -57,6 +57,9 @@ function View({ view }) {
   if (fault) return html`<${Failure} title="The page could not show this" error=${fault} onRetry=${() => location.assign(".")} />`;
   if (view.isForAdmins && !me.is_admin) {
     return html`<${Empty} icon="lock" title="This is for admins" text="Sign in as an admin to add pictures and to see the cluster." />`;
+  }
+  if (view.needsOwn && collections.length && !ownCollections().length) {
+    return html`<${Empty} icon="server" title="Only for this server's collections" text="Those that you can see are other servers'. Use Search for them." />`;
   }
   return collections.length || view.isForAdmins ? html`<${view.component} />` : html`<${NoCollections} />`;
 }

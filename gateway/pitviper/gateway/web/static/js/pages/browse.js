@@ -10,7 +10,8 @@ import { Empty, Failure, Notice, Waiting, sentence } from "../parts/messages.js"
 import { isPlainKey } from "../parts/tile.js";
 import { CollectionSelect } from "../search/collections.js";
 import { liked } from "../state/examples.js";
-import { chosenCollections, go, startSearch } from "../state/navigation.js";
+import { go, startSearch } from "../state/navigation.js";
+import { ownCollection } from "../state/server.js";
 import { state } from "../state/store.js";
 
 const PICKS_SHOWN = 8;
@@ -29,7 +30,7 @@ function Progress({ display, steps }) {
 }
 
 export function Browse() {
-  const [collection] = chosenCollections();
+  const collection = ownCollection();
   const [firstSeed] = useState(randomSeed);
   const { browsing } = state.entry;
   const { seed, steps } = browsing?.collection === collection ? browsing : { seed: firstSeed, steps: [] };

@@ -9,7 +9,7 @@ import { Empty, Failure, Waiting, toast } from "../parts/messages.js";
 import { BasketButton, opening } from "../parts/tile.js";
 import { CollectionSelect } from "../search/collections.js";
 import { addToBasket } from "../state/basket.js";
-import { chosenCollections } from "../state/navigation.js";
+import { ownCollection } from "../state/server.js";
 import { state } from "../state/store.js";
 import { Viewer } from "../viewer/viewer.js";
 
@@ -79,7 +79,7 @@ function Findings({ collection, strictness }) {
 }
 
 export function Duplicates() {
-  const [collection] = chosenCollections();
+  const collection = ownCollection();
   const [strictness, setStrictness] = useState("normal");
   return html`
     <div class="page-head">

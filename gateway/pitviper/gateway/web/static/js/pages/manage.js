@@ -11,7 +11,7 @@ const POLL_SECONDS = 2;
 const TONES = { finished: "good", failed: "bad", interrupted: "warn" };
 
 function Run({ collection, state, machine, updated, done, total, error, failures, failed, skipped }) {
-  const kinds = Object.entries(skipped).map(([kind, count]) => `${number(count)} ${kind}`);
+  const kinds = Object.entries(skipped).map(([kind, count]) => `${kind} (${number(count)})`);
   return html`
     <li>
       <div class="row">

@@ -3,7 +3,8 @@
 import { Button, Field, FileButton, Icon, Select } from "../parts/controls.js";
 import { counted, number } from "../parts/format.js";
 import { classes, html, useRef, useState } from "../parts/html.js";
-import { chosenCollections, startSearch } from "../state/navigation.js";
+import { startSearch } from "../state/navigation.js";
+import { ownCollection, ownCollections } from "../state/server.js";
 import { state } from "../state/store.js";
 import { stopUploads, upload } from "../state/uploads.js";
 
@@ -48,7 +49,7 @@ function Progress({ collection, total, added, known, failed }) {
 }
 
 export function Uploading() {
-  const [chosen, setChosen] = useState(chosenCollections()[0] ?? NEW);
+  const [chosen, setChosen] = useState(ownCollection() ?? NEW);
   const [isOver, setOver] = useState(false);
   const form = useRef();
   const add = (pairs) => {
@@ -69,7 +70,7 @@ export function Uploading() {
     const listed = items.map((item) => (item.webkitGetAsEntry() ? filesIn(item.webkitGetAsEntry()) : [[item.getAsFile(), item.getAsFile().name]]));
     add((await Promise.all(listed)).flat());
   };
-  const choices = [...state.server.collections.map(({ name }) => [name, name]), [NEW, "A new collection…"]];
+  const choices = [...ownCollections().map((name) => [name, name]), [NEW, "A new collection…"]];
   return html`
     <section class="card" aria-label="Add pictures" onDragOver=${dragged} onDragLeave=${dragged} onDrop=${dropped}>
       <h2>Add pictures</h2>

@@ -9,6 +9,11 @@ import { Tile, isPlainKey, pressedOn } from "./tile.js";
 const PLACEHOLDERS = Array.from({ length: 40 }, (_, index) => [1.5, 1.33, 0.75, 1.5, 1, 1.5, 1.33][index % 7]);
 const NONE = [];
 
+function indexOf(element) {
+  const tile = element?.closest(".tile");
+  return tile ? [...tile.parentElement.children].indexOf(tile) : -1;
+}
+
 function useWidth(element) {
   const [width, setWidth] = useState(0);
   useLayoutEffect(() => {
@@ -49,7 +54,6 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
   const layout = useLayout(images ?? NONE, hasMore, width, list);
   const [position, setPosition] = useState(0);
   const current = Math.min(position, layout.boxes.length - 1);
-  const indexOf = (element) => [...list.current.children].indexOf(element?.closest(".tile"));
   const focus = (index, options) => list.current.children[index]?.firstChild.focus(options);
 
   // The focus keeps its place in the grid while the pictures change under it.

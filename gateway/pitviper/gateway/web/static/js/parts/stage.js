@@ -2,18 +2,25 @@
 
 import { html, useState } from "./html.js";
 
+const MOST_ENLARGED = 6;
+
 /** The thumbnail shows at once. It stays if the browser cannot show the original, as with most TIFF and HEIC files. */
 export function Stage({ picture, children }) {
   const [ratio, setRatio] = useState(picture.ratio ?? 4 / 3);
   const [original, setOriginal] = useState("loading");
+  const [widest, setWidest] = useState();
   const measured = ({ target }) => setRatio(target.naturalWidth / target.naturalHeight);
+  const shown = ({ target }) => {
+    setOriginal("shown");
+    setWidest(`${target.naturalWidth * MOST_ENLARGED}px`);
+  };
   return html`
     <div class="stage">
-      <div class="frame" style=${{ "--ratio": ratio }}>
+      <div class="frame" style=${{ "--ratio": ratio, maxWidth: widest }}>
         <img src=${picture.thumbnail} alt=${picture.path} draggable=${false} onLoad=${measured} />
         ${original !== "failed" && html`
           <img src=${picture.url} alt="" draggable=${false} class=${`original ${original}`}
-            onLoad=${() => setOriginal("shown")} onError=${() => setOriginal("failed")} />`}
+            onLoad=${shown} onError=${() => setOriginal("failed")} />`}
         ${children}
       </div>
       ${original === "failed" && html`<small>This browser cannot show the file itself, so this is its thumbnail.</small>`}

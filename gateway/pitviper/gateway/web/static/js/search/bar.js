@@ -42,7 +42,7 @@ export function SearchBar() {
     <form class="search-bar" role="search" onSubmit=${submit}>
       <${Icon} name="search" />
       <input ref=${input} type="search" aria-label="Words" enterkeyhint="search" autocomplete="off"
-        placeholder=${refines ? "Add words to this search" : "Type words, or drop a picture"} />
+        placeholder=${refines ? "Add words" : matchMedia("(hover: none)").matches ? "Search" : "Type words, or drop a picture"} />
       <${FileButton} as=${IconButton} icon="image-up" label="Search by a picture" multiple onFiles=${searchByFiles} />
       <${IconButton} icon="brush" label="Search by a sketch" onClick=${sketch} />
     </form>`;

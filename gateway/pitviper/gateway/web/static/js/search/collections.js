@@ -5,6 +5,7 @@ import { Dialog } from "../parts/dialog.js";
 import { counted } from "../parts/format.js";
 import { html, useState } from "../parts/html.js";
 import { chosenCollections, goToTop } from "../state/navigation.js";
+import { ownCollection, ownCollections } from "../state/server.js";
 import { openDialog, state } from "../state/store.js";
 
 // Another collection may lack the folders and the feature groups that were chosen for this one.
@@ -23,10 +24,9 @@ export function CollectionsButton() {
     </button>`;
 }
 
-/** For the views that take one collection. */
-export function CollectionSelect({ among = state.server.collections }) {
+export function CollectionSelect() {
   return html`
-    <${Select} aria-label="Collection" value=${chosenCollections()[0]} choices=${among.map(({ name }) => [name, name])}
+    <${Select} aria-label="Collection" value=${ownCollection()} choices=${ownCollections().map((name) => [name, name])}
       onChoose=${(name) => choose([name])} />`;
 }
 
@@ -37,11 +37,11 @@ export function CollectionsDialog({ onClose }) {
   return html`
     <${Dialog} title="Collections" onClose=${onClose}>
       <ul class="choices">
-        ${collections.map(({ name, images, features }) => html`
+        ${collections.map(({ name, images, features, engine }) => html`
           <li key=${name}>
             <input type="checkbox" aria-label=${`Include ${name}`} checked=${names.includes(name)} onChange=${() => toggle(name)} />
             <button type="button" onClick=${() => choose([name])}>
-              <bdi class="wrapped">${name}</bdi><small>${[counted(images, "picture"), ...features].join(" · ")}</small>
+              <bdi class="wrapped">${name}</bdi><small>${[counted(images, "picture"), ...(engine ? [`on the server ${engine}`] : features)].join(" · ")}</small>
             </button>
           </li>`)}
       </ul>

@@ -15,9 +15,20 @@ const feeds = new Map();
 
 function feedOf(asked) {
   const key = JSON.stringify([state.entry.visit, asked]);
-  if (!feeds.has(key)) feeds.set(key, { asked: { ...asked, search_id: state.entry.thread } });
+  if (!feeds.has(key)) feeds.set(key, { asked });
   if (feeds.size > FEEDS_KEPT) feeds.delete(feeds.keys().next().value);
   return feeds.get(key);
+}
+
+/** Each engine's own list, if they were asked for side by side. */
+function extended(earlier = [], { columns, results }) {
+  const lists = new Map(earlier);
+  const rest = [...results];
+  for (const { collections, size } of columns) {
+    const title = collections.join(", ");
+    lists.set(title, [...(lists.get(title) ?? []), ...rest.splice(0, size)]);
+  }
+  return [...lists];
 }
 
 async function extend(feed, top, onChange) {
@@ -27,7 +38,9 @@ async function extend(feed, top, onChange) {
   try {
     const answer = await search({ ...withOptions(feed.asked, { top }), cursor: feed.cursor }, request.signal);
     feed.notices ??= answer.notices;
+    feed.learning = answer.learning;
     feed.results = [...(feed.results ?? []), ...answer.results];
+    feed.columns = answer.columns && extended(feed.columns, answer);
     feed.cursor = answer.cursor;
   } catch (error) {
     if (!request.signal.aborted) feed.error = error;
@@ -48,7 +61,7 @@ export function useFeed(asked) {
     return () => feed.request?.abort();
   }, [feed]);
   if (feed.results || feed.error) shown.current = feed;
-  const { results, notices = [], cursor, error } = shown.current;
+  const { cursor, error } = shown.current;
   const isStale = shown.current !== feed;
-  return { results, notices, error: !isStale && error, isStale, hasMore: Boolean(cursor), more: () => !isStale && load(PAGE) };
+  return { ...shown.current, error: !isStale && error, isStale, hasMore: Boolean(cursor), more: () => !isStale && load(PAGE) };
 }

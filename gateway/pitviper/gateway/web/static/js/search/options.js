@@ -46,10 +46,8 @@ function Property({ property, value, onChange }) {
   const set = (next) => onChange(next === usual ? undefined : next);
   if (type === "switch") return html`<${Check} label=${title} hint=${description} checked=${value ?? usual} onToggle=${set} />`;
   if (type === "choice") {
-    const listed = [...(usual === null ? [["", "As the server is set"]] : []), ...choices.map((choice) => [choice.value, choice.title])];
-    return html`
-      <${Field} as=${Select} label=${title} hint=${description} value=${value ?? usual ?? ""} choices=${listed}
-        onChoose=${(choice) => set(choice || null)} />`;
+    const listed = choices.map((choice) => [choice.value, choice.title]);
+    return html`<${Field} as=${Select} label=${title} hint=${description} value=${value ?? usual} choices=${listed} onChoose=${set} />`;
   }
   if (type === "weights") {
     return html`

@@ -10,6 +10,7 @@ import { USUAL_METHOD, isSearch } from "../state/place.js";
 import { state } from "../state/store.js";
 import { Viewer } from "../viewer/viewer.js";
 
+const TEACHERS = { user: "your", domain: "your domain's", all: "everyone's" };
 const PLAIN = { folders: [], keywords: [], methods: [USUAL_METHOD] };
 
 function Nothing({ asked }) {
@@ -29,9 +30,9 @@ function Nothing({ asked }) {
     <//>`;
 }
 
-export function Results({ asked, feed, side = "", ...grid }) {
-  const { results, notices, error, isStale, hasMore, more } = feed;
-  const isRanked = isSearch(asked);
+export function Results({ asked, feed, side = "", badgeOf }) {
+  const { results, columns, learning, notices = [], error, isStale, hasMore, more } = feed;
+  const grid = { side, badgeOf, isStale, hasMore: hasMore && !error, onMore: more, hasMarks: true, showsScore: isSearch(asked) };
   const viewer = state.place.open && state.place.side === side &&
     html`<${Viewer} images=${results ?? []} asked=${asked} onMore=${more} />`;
   if (error && !results) {
@@ -44,8 +45,15 @@ export function Results({ asked, feed, side = "", ...grid }) {
   return html`
     <div class="notices">${notices.map((notice) => html`<${Notice}>${sentence(notice)}<//>`)}</div>
     <p class="unseen" role="status">${results && !isStale && `${counted(results.length, "picture")} shown`}</p>
-    <${Grid} images=${results} label="Results" side=${side} isStale=${isStale} hasMore=${hasMore && !error} onMore=${more}
-      hasMarks showsScore=${isRanked} ...${grid} />
+    ${learning?.version > 0 && html`<p class="learning muted">Ranked with what ${TEACHERS[learning.scope]} earlier marks taught, version ${learning.version}.</p>`}
+    ${columns ? html`
+      <div class="comparison">
+        ${columns.map(([title, images]) => html`
+          <section key=${title}>
+            <header class="row"><h2 class="clipped"><bdi>${title}</bdi></h2></header>
+            <${Grid} images=${images} label=${`Results from ${title}`} ...${grid} />
+          </section>`)}
+      </div>` : html`<${Grid} images=${results} label="Results" ...${grid} />`}
     ${error && html`
       <${Failure} title="No more results came" error=${error} onRetry=${more}>
         <${Button} onClick=${() => goToTop({})}>Search again<//>

@@ -6,6 +6,8 @@ import { randomKey } from "./navigation.js";
 export const FILE = "file:";
 export const SKETCH = "sketch:";
 const FILES_KEPT = 20;
+// How the path of another server's image begins.
+const SEAL = /^@[\w-]{24,}\//;
 
 const own = new Map();
 
@@ -19,7 +21,7 @@ export const encodedPathOf = (id) => id.slice(id.indexOf("/") + 1);
 /** As a result would give it. */
 export function imageOf(id) {
   const [collection, path] = [id.split("/")[0], encodedPathOf(id)].map(decoded);
-  return { id, collection, path, thumbnail: `thumbnails/${id}`, url: `images/${id}` };
+  return { id, collection, path: path.replace(SEAL, ""), thumbnail: `thumbnails/${id}`, url: `images/${id}` };
 }
 
 /** A file or a sketch also has its `blob`. A file that this browser does not have gives nothing. */

@@ -15,6 +15,7 @@ import { liked, searchBy } from "../state/examples.js";
 import { adjust, closeImage, startSearch } from "../state/navigation.js";
 import { encodedPathOf, imageOf } from "../state/pictures.js";
 import { isSearch } from "../state/place.js";
+import { ownCollections } from "../state/server.js";
 import { openDialog, state } from "../state/store.js";
 import { Annotations } from "./annotations.js";
 import { Removal } from "./removal.js";
@@ -32,7 +33,8 @@ function useSwipe(step) {
 }
 
 function Heading({ image, size }) {
-  const [folder, collections] = [folderName(image.path), [image.collection]];
+  const collections = [image.collection];
+  const folder = ownCollections().includes(image.collection) && folderName(image.path);
   const showFolder = () => startSearch({ collections, folders: [folderName(encodedPathOf(image.id))] });
   return html`
     <div>

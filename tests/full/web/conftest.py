@@ -12,7 +12,7 @@ from tests.support.gallery import ANNOTATIONS, HOSTILE_NAME
 from tests.support.pictures import THEMES, draw_folder, save, scene
 from tests.support.processes import Server
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +59,9 @@ def new_tab(browser):
     tabs = []
 
     def opened(server, **device):
-        tabs.append(Tab(browser.new_context(**DESKTOP | device).new_page(), server.origin))
+        tabs.append(
+            Tab(browser.new_context(reduced_motion="reduce", **DESKTOP | device).new_page(), server.origin)
+        )
         return tabs[-1]
 
     yield opened

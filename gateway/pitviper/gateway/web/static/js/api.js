@@ -13,7 +13,7 @@ function encoded(body) {
 }
 
 /** A failure's `message` names the cause, and its `status` is that of HTTP, if there was a reply. */
-export async function send(method, path, { query = {}, body, signal } = {}) {
+async function send(method, path, { query = {}, body, signal } = {}) {
   const parameters = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
   const url = `${ROOT}${path}${parameters.length ? "?" : ""}${new URLSearchParams(parameters)}`;
   const response = await fetch(url, { method, signal, ...encoded(body) }).catch(() => {

@@ -47,19 +47,24 @@ function NoCollections() {
         <${Button} kind="primary" icon="upload" onClick=${() => show({ view: "manage" })}>Add pictures<//>
       <//>`;
   }
-  if (me.has_accounts && !me.name) return html`<div class="gate stack"><h1>Sign in to search</h1><${SignInForm} /></div>`;
-  return html`<${Empty} icon="lock" title="No collection is open to you" text="Ask an admin to grant you one, and then reload." />`;
+  if (me.has_accounts && !me.name) return html`
+    <div class="gate stack"><h1>Sign in to search</h1><${SignInForm} /></div>`;
+  return html`<${Empty} icon="lock" title="No collection is open to you"
+    text="Ask an admin to grant you one, and then reload." />`;
 }
 
 function View({ view }) {
   const [fault] = useErrorBoundary(reportError);
   const { me, collections } = state.server;
-  if (fault) return html`<${Failure} title="The page could not show this" error=${fault} onRetry=${() => location.assign(".")} />`;
+  if (fault) return html`
+    <${Failure} title="The page could not show this" error=${fault} onRetry=${() => location.assign(".")} />`;
   if (view.isForAdmins && !me.is_admin) {
-    return html`<${Empty} icon="lock" title="This is for admins" text="Sign in as an admin to add pictures and to see the cluster." />`;
+    return html`<${Empty} icon="lock" title="This is for admins"
+      text="Sign in as an admin to add pictures and to see the cluster." />`;
   }
   if (view.needsOwn && collections.length && !ownCollections().length) {
-    return html`<${Empty} icon="server" title="Only for this server's collections" text="Those that you can see are other servers'. Use Search for them." />`;
+    return html`<${Empty} icon="server" title="Only for this server's collections"
+      text="Those that you can see are other servers'. Use Search for them." />`;
   }
   return collections.length || view.isForAdmins ? html`<${view.component} />` : html`<${NoCollections} />`;
 }
@@ -74,7 +79,8 @@ export function App() {
     document.title = [view.name ? view.title : place.text, "Pitviper"].filter(Boolean).join(" · ");
     document.documentElement.dataset.theme = theme ?? "";
   });
-  if (error) return html`<main><${Failure} title="Pitviper cannot be reached" error=${error} onRetry=${reload} /></main>`;
+  if (error) return html`
+    <main><${Failure} title="Pitviper cannot be reached" error=${error} onRetry=${reload} /></main>`;
   if (!server) return html`<main><${Waiting}>Loading…<//></main>`;
   const skip = () => (document.querySelector('.tile a[tabindex="0"]') ?? document.querySelector("main")).focus();
   return html`

@@ -19,13 +19,18 @@ export function Header({ views, current }) {
       ${collections.length > 0 ? html`<${SearchBar} />` : html`<span class="spacer" />`}
       <nav aria-label="Views" hidden=${!collections.length && !me.is_admin}>
         ${views.map(({ name, title, short, icon }) => html`
-          <a ...${linking({ view: name, open: "" }, show)} aria-current=${name === current.name && "page"} title=${title}>
-            <${Icon} name=${icon} /><span class="long">${title}</span><span class="short" aria-hidden="true">${short ?? title}</span>
-            ${name === "basket" && state.basket.length > 0 && html`<span class="count">${number(state.basket.length)}</span>`}
+          <a ...${linking({ view: name, open: "" }, show)} aria-current=${name === current.name && "page"}
+            title=${title}>
+            <${Icon} name=${icon} /><span class="long">${title}</span><span class="short" aria-hidden="true">
+              ${short ?? title}</span>
+            ${name === "basket" && state.basket.length > 0 && html`
+              <span class="count">${number(state.basket.length)}</span>`}
           </a>`)}
       </nav>
-      ${me.has_accounts && !me.name && collections.length > 0 && html`<${Button} kind="sign-in" onClick=${() => openDialog("signIn")}>Sign in<//>`}
-      <${IconButton} icon=${me.name ? "circle-user-round" : "settings"} label=${me.name ? "Account and settings" : "Settings"}
+      ${me.has_accounts && !me.name && collections.length > 0 && html`
+        <${Button} kind="sign-in" onClick=${() => openDialog("signIn")}>Sign in<//>`}
+      <${IconButton} icon=${me.name ? "circle-user-round" : "settings"}
+        label=${me.name ? "Account and settings" : "Settings"}
         onClick=${() => openDialog("account")} />
     </header>`;
 }

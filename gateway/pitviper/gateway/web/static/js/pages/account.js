@@ -52,7 +52,8 @@ export function AccountDialog({ onClose }) {
     <${Dialog} title="Settings" onClose=${onClose}>
       ${name && html`
         <div class="row">
-          <span class="wrapped">Signed in as <b><bdi>${name}</bdi></b>${isAdmin && ", an admin"}</span><span class="spacer" />
+          <span class="wrapped">Signed in as <b><bdi>${name}</bdi></b>${isAdmin && ", an admin"}</span><span
+            class="spacer" />
           <${Button} icon="log-out" onClick=${signOut.run}>Sign out<//>
         </div>
         <${Problem} error=${signOut.error} />`}
@@ -73,7 +74,8 @@ export function KeysDialog({ onClose }) {
     <${Dialog} title="Keys" onClose=${onClose}>
       <table>
         <thead><tr><th>Press</th><th>To</th></tr></thead>
-        <tbody>${KEYS.map(([keys, deed]) => html`<tr><td>${keys.map((key) => html`<kbd>${key}</kbd> `)}</td><td>${deed}</td></tr>`)}</tbody>
+        <tbody>${KEYS.map(([keys, deed]) => html`
+          <tr><td>${keys.map((key) => html`<kbd>${key}</kbd> `)}</td><td>${deed}</td></tr>`)}</tbody>
       </table>
     <//>`;
 }

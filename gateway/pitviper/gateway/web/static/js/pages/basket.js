@@ -23,7 +23,8 @@ export function Basket() {
   const all = useMemo(() => basket.map(imageOf), [basket]);
   const images = useMemo(() => all.slice(0, length), [all, length]);
   const exporting = useAction((format) => download(format, basket));
-  const findMore = () => startSearch({ examples: basket.map((id) => liked(id)), collections: [...new Set(all.map(({ collection }) => collection))] });
+  const collections = [...new Set(all.map(({ collection }) => collection))];
+  const findMore = () => startSearch({ examples: basket.map((id) => liked(id)), collections });
   return html`
     ${basket.length ? html`
       <div class="page-head">
@@ -31,10 +32,12 @@ export function Basket() {
         ${basket.length <= MOST_EXAMPLES && html`<${Button} icon="search" onClick=${findMore}>More like these<//>`}
         <${Button} icon="trash" onClick=${emptyBasket}>Empty<//>
         <${Button} icon="table" title="Names and annotations" onClick=${() => exporting.run("csv")}>Export CSV<//>
-        <${Button} icon="download" kind="primary" title="The original files" onClick=${() => exporting.run("zip")}>Export ZIP<//>
+        <${Button} icon="download" kind="primary" title="The original files"
+          onClick=${() => exporting.run("zip")}>Export ZIP<//>
       </div>
       <div class="notices"><${Problem} error=${exporting.error} /></div>
-      <${Grid} images=${images} label="Basket" hasMore=${length < all.length} onMore=${() => setLength(length + PAGE)} />`
+      <${Grid} images=${images} label="Basket" hasMore=${length < all.length}
+        onMore=${() => setLength(length + PAGE)} />`
     : html`
       <h1 class="unseen">Basket</h1>
       <${Empty} icon="shopping-basket" title="The basket is empty"

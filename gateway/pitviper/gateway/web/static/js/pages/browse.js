@@ -20,13 +20,17 @@ const randomSeed = () => crypto.getRandomValues(new Uint32Array(1))[0];
 
 function Progress({ display, steps }) {
   const all = display.unseen + steps.reduce((sum, { shown }) => sum + shown.length, 0);
+  const odds = steps.length
+    ? `About ${number(display.plausible)} of ${number(all)} remain.`
+    : `It is one of ${counted(all, "picture")}.`;
   const picks = steps.flatMap(({ picked }) => picked).slice(-PICKS_SHOWN);
   return html`
     <div class="progress">
-      <p role="status"><b>Round ${steps.length + 1}.</b> <span class="muted">About ${number(display.plausible)} of ${counted(all, "picture")} could still be it.</span></p>
+      <p role="status"><b>Round ${steps.length + 1}.</b> <span class="muted">${odds}</span></p>
       <${Bar} share=${1 - Math.log(display.plausible || 1) / Math.log(all + 1)} />
     </div>
-    ${picks.length > 0 && html`<ol class="picks" aria-label="Your picks">${picks.map((id) => html`<li key=${id}><${Cutout} example=${liked(id)} /></li>`)}</ol>`}`;
+    ${picks.length > 0 && html`<ol class="picks" aria-label="Your picks">${picks.map((id) => html`
+      <li key=${id}><${Cutout} example=${liked(id)} /></li>`)}</ol>`}`;
 }
 
 export function Browse() {
@@ -59,15 +63,18 @@ export function Browse() {
         ${state.server.collections.length > 1 && html`<${CollectionSelect} />`}
         ${display && html`<${Progress} display=${display} steps=${steps} />`}
         <div class="row">
-          <${Button} aria-disabled=${!display?.results.length} onClick=${() => display?.results.length && pick()}>None is close<//>
-          <${Button} icon="undo-2" aria-disabled=${!steps.length} onClick=${() => goTo({ steps: steps.slice(0, -1) })}>Undo<//>
+          <${Button} aria-disabled=${!display?.results.length}
+            onClick=${() => display?.results.length && pick()}>None is close<//>
+          <${Button} icon="undo-2" aria-disabled=${!steps.length}
+            onClick=${() => goTo({ steps: steps.slice(0, -1) })}>Undo<//>
           <${Button} kind="quiet" onClick=${restart}>Start over<//>
         </div>
         ${display?.notices.map((notice) => html`<${Notice}>${sentence(notice)}<//>`)}
       </div>
       ${error ? html`<${Failure} title="No pictures came" error=${error} onRetry=${reload} />`
         : !display ? html`<${Waiting} />`
-        : !display.results.length ? html`<${Empty} icon="compass" title="You have seen every picture" text="Start over, or try another collection." />`
+        : !display.results.length ? html`
+          <${Empty} icon="compass" title="You have seen every picture" text="Start over, or try another collection." />`
         : html`
           <ol class=${classes("display", !value && "stale")} aria-label="Choose the closest" aria-busy=${!value}>
             ${display.results.map(({ id, path, thumbnail }, index) => html`

@@ -36,10 +36,12 @@ function Group({ size, images }) {
       <ul class="copies">
         ${images.map((image) => html`
           <li key=${image.id}>
-            <a ...${opening(image)}><img src=${image.thumbnail} alt=${image.path} loading="lazy" draggable=${false} /></a>
+            <a ...${opening(image)}><img src=${image.thumbnail} alt=${image.path} loading="lazy"
+              draggable=${false} /></a>
             <${BasketButton} id=${image.id} />
             <bdi class="wrapped">${image.path}</bdi>
-            <span class="row muted">${bytes(image.bytes)}${image.identical_to && html`<span class="chip warn">identical</span>`}</span>
+            <span class="row muted">${bytes(image.bytes)}${image.identical_to && html`
+              <span class="chip warn">identical</span>`}</span>
           </li>`)}
       </ul>
       ${size > images.length && html`<small>And ${number(size - images.length)} more.</small>`}
@@ -53,11 +55,14 @@ function Findings({ collection, strictness }) {
   const { last: found, error, reload } = useLoaded((signal) => get("duplicates", query, signal), [query], again);
   if (error) return html`<${Failure} title="The search for duplicates failed" error=${error} onRetry=${reload} />`;
   if (found?.state !== "done") {
-    const stage = found?.state === "reading" ? `Looking at picture ${number(found.done)} of ${number(found.total)}…` : "Comparing the pictures…";
+    const stage = found?.state === "reading"
+      ? `Looking at picture ${number(found.done)} of ${number(found.total)}…`
+      : "Comparing the pictures…";
     return html`<${Waiting}>${stage} You can leave, and come back.<//>`;
   }
   if (!found.group_count) {
-    return html`<${Empty} icon="circle-check" title="No duplicates" text=${`None of ${counted(found.images, "picture")} is a copy of another. A looser setting may find some.`} />`;
+    return html`<${Empty} icon="circle-check" title="No duplicates"
+      text=${`None of ${counted(found.images, "picture")} is a copy of another. A looser setting may find some.`} />`;
   }
   const turn = (by) => {
     setOffset(offset + by);
@@ -65,10 +70,12 @@ function Findings({ collection, strictness }) {
   };
   return html`
     <p role="status">
-      <b>${counted(found.group_count, "group")}</b> among ${counted(found.images, "picture")}, with ${bytes(found.spare_bytes)} besides the first of each.
+      <b>${counted(found.group_count, "group")}</b> among ${counted(found.images, "picture")},${" "}
+      with ${bytes(found.spare_bytes)} besides the first of each.
       ${" "}<span class="muted">Only those marked identical are certain to be the same.</span>
     </p>
-    <ol class="groups" aria-label="Groups of copies">${found.groups.map((group) => html`<${Group} key=${group.images[0].id} ...${group} />`)}</ol>
+    <ol class="groups" aria-label="Groups of copies">${found.groups.map((group) => html`
+      <${Group} key=${group.images[0].id} ...${group} />`)}</ol>
     ${found.group_count > PAGE && html`
       <nav class="pages row" aria-label="Pages">
         <${Button} disabled=${!offset} onClick=${() => turn(-PAGE)}>Previous<//>
@@ -85,7 +92,8 @@ export function Duplicates() {
     <div class="page-head">
       <div><h1>Duplicates</h1><p class="muted">Copies of one picture, the largest first. Nothing here deletes a file.</p></div>
       <${CollectionSelect} />
-      <${Select} aria-label="What counts as a copy" value=${strictness} choices=${STRICTNESSES} onChoose=${setStrictness} />
+      <${Select} aria-label="What counts as a copy" value=${strictness} choices=${STRICTNESSES}
+        onChoose=${setStrictness} />
     </div>
     <${Findings} key=${`${strictness} ${collection}`} collection=${collection} strictness=${strictness} />`;
 }

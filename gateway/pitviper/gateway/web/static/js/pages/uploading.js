@@ -27,20 +27,26 @@ export function FailedFiles({ failed }) {
     <div class="scrolled" tabindex="0" role="region" aria-label="Files that failed">
       <table>
         <thead><tr><th>File</th><th>Why it failed</th></tr></thead>
-        <tbody>${failed.map(({ path, reason }) => html`<tr><td class="wrapped"><bdi>${path}</bdi></td><td class="wrapped">${reason}</td></tr>`)}</tbody>
+        <tbody>${failed.map(({ path, reason }) => html`
+          <tr><td class="wrapped"><bdi>${path}</bdi></td><td class="wrapped">${reason}</td></tr>`)}</tbody>
       </table>
     </div>`;
 }
 
 function Progress({ collection, total, added, known, failed }) {
   const done = added + known + failed.length;
-  const outcomes = [`${counted(added, "picture")} added`, known && `${number(known)} already there`, failed.length && `${number(failed.length)} failed`];
+  const outcomes = [
+    `${counted(added, "picture")} added`,
+    known && `${number(known)} already there`,
+    failed.length && `${number(failed.length)} failed`,
+  ];
   return html`
     <div class="row">
       <b role="status">${done < total ? `Uploading: ${number(done)} of ${number(total)}` : outcomes.filter(Boolean).join(", ")}</b>
       <span class="spacer" />
       ${done < total && html`<${Button} onClick=${stopUploads}>Stop<//>`}
-      ${done === total && failed.length > 0 && html`<${Button} icon="refresh-cw" onClick=${() => upload(failed)}>Try those again<//>`}
+      ${done === total && failed.length > 0 && html`
+        <${Button} icon="refresh-cw" onClick=${() => upload(failed)}>Try those again<//>`}
       ${done === total && added + known > 0 && html`
         <${Button} onClick=${() => startSearch({ collections: [collection], folders: [], keywords: [] })}>Show the collection<//>`}
     </div>
@@ -56,7 +62,8 @@ export function Uploading() {
     if (!form.current.reportValidity()) return;
     const { fresh, folder } = Object.fromEntries(new FormData(form.current));
     const nameOf = (path) => [...folder.split("/").map((part) => part.trim()).filter(Boolean), path].join("/");
-    upload(pairs.filter(([, path]) => !isHidden(path)).map(([file, path]) => ({ collection: chosen || fresh.trim(), name: nameOf(path), file })));
+    const collection = chosen || fresh.trim();
+    upload(pairs.filter(([, path]) => !isHidden(path)).map(([file, path]) => ({ collection, name: nameOf(path), file })));
   };
   const picked = (files) => add(files.map((file) => [file, file.webkitRelativePath || file.name]));
   const dragged = (event) => {
@@ -66,8 +73,11 @@ export function Uploading() {
   const dropped = async (event) => {
     dragged(event);
     const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-    // A picture that is dragged out of another program is a file that lies nowhere.
-    const listed = items.map((item) => (item.webkitGetAsEntry() ? filesIn(item.webkitGetAsEntry()) : [[item.getAsFile(), item.getAsFile().name]]));
+    const listed = items.map((item) => {
+      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+      // A picture that is dragged out of another program is a file that lies nowhere.
+      return entry ? filesIn(entry) : [[file, file.name]];
+    });
     add((await Promise.all(listed)).flat());
   };
   const choices = [...ownCollections().map((name) => [name, name]), [NEW, "A new collection…"]];

@@ -17,7 +17,8 @@ export function Cutout({ example, children }) {
   if (picture === undefined) return html`<span class="cutout" />`;
   if (!picture || !ratio) {
     const name = picture?.path ?? "A picture that is not on this device";
-    return html`<span class="cutout" role="img" aria-label=${name} title=${name}><${Icon} name=${picture ? "file-image" : "image-off"} /></span>`;
+    return html`<span class="cutout" role="img" aria-label=${name} title=${name}><${Icon}
+      name=${picture ? "file-image" : "image-off"} /></span>`;
   }
   const { left, top, width, height } = example.region ?? WHOLE;
   const around = { left: -left / width, top: -top / height, width: 1 / width, height: 1 / height };

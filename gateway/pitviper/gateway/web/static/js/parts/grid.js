@@ -56,6 +56,8 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
   const current = Math.min(position, layout.boxes.length - 1);
   const focus = (index, options) => list.current.children[index]?.firstChild.focus(options);
 
+  useEffect(() => setPosition(0), [state.entry.thread]);
+
   // The focus keeps its place in the grid while the pictures change under it.
   const hadFocus = list.current?.contains(document.activeElement);
   useLayoutEffect(() => {
@@ -65,7 +67,12 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
   const opened = state.place.side === side ? state.place.open : "";
   useEffect(() => {
     if (!opened) return;
-    return () => state.place.open || list.current?.querySelector(`[data-id="${CSS.escape(opened)}"] a`)?.focus();
+    const { visit } = state.entry;
+    return () => {
+      // After a mark the picture has another rank, and to follow it would move the page.
+      if (state.place.open || state.entry.visit !== visit) return;
+      list.current?.querySelector(`[data-id="${CSS.escape(opened)}"] a`)?.focus();
+    };
   }, [opened]);
 
   useEffect(() => {
@@ -91,6 +98,7 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
           isCurrent=${index === current} badge=${badgeOf?.(layout.images[index])} ...${tile} />`)}
     </ol>
     <div ref=${end}>
-      ${width > 0 && (!images || !layout.isWhole) && html`<${Placeholders} width=${width} count=${layout.height ? 14 : 40} />`}
+      ${width > 0 && (!images || !layout.isWhole) && html`
+        <${Placeholders} width=${width} count=${layout.height ? 14 : 40} />`}
     </div>`;
 }

@@ -19,11 +19,13 @@ export function Empty({ icon, title, text, children, ...rest }) {
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 
 export function Failure({ title, error, onRetry, children }) {
-  const remedy = error.status === 401
+  // A collection that is closed to the user is refused as if it did not exist.
+  const remedy = state.server?.me.has_accounts && [401, 404].includes(error.status)
     ? html`<${Button} kind="primary" onClick=${() => openDialog("signIn")}>Sign in<//>`
     : html`<${Button} icon="refresh-cw" onClick=${onRetry}>Try again<//>`;
   return html`
-    <${Empty} icon="triangle-alert" title=${title} text=${sentence(error.message)} role="alert">${remedy}${children}<//>`;
+    <${Empty} icon="triangle-alert" title=${title} text=${sentence(error.message)} role="alert">
+      ${remedy}${children}<//>`;
 }
 
 export function Notice({ kind, children }) {

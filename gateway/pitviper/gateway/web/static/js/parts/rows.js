@@ -2,7 +2,7 @@
 
 import { clamp } from "./format.js";
 
-export const GAP = 6;
+const GAP = 6;
 
 /**
  * From each picture's width over its height, to a box for each. Unless the list `isWhole`, the pictures

@@ -4,7 +4,7 @@ import { html, useState } from "./html.js";
 
 const MOST_ENLARGED = 6;
 
-/** The thumbnail shows at once. It stays if the browser cannot show the original, as with most TIFF and HEIC files. */
+/** The thumbnail shows at once, and stays if nothing better comes. */
 export function Stage({ picture, children }) {
   const [ratio, setRatio] = useState(picture.ratio ?? 4 / 3);
   const [original, setOriginal] = useState("loading");
@@ -19,10 +19,11 @@ export function Stage({ picture, children }) {
       <div class="frame" style=${{ "--ratio": ratio, maxWidth: widest }}>
         <img src=${picture.thumbnail} alt=${picture.path} draggable=${false} onLoad=${measured} />
         ${original !== "failed" && html`
-          <img src=${picture.url} alt="" draggable=${false} class=${`original ${original}`}
+          <img src=${picture.blob ? picture.url : `${picture.url}?fit=screen`} alt="" draggable=${false}
+            class=${`original ${original}`}
             onLoad=${shown} onError=${() => setOriginal("failed")} />`}
         ${children}
       </div>
-      ${original === "failed" && html`<small>This browser cannot show the file itself, so this is its thumbnail.</small>`}
+      ${original === "failed" && html`<small>The file itself cannot be shown.</small>`}
     </div>`;
 }

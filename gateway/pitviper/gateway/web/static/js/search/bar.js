@@ -9,9 +9,13 @@ import { goToTop, startSearch } from "../state/navigation.js";
 import { openDialog, state } from "../state/store.js";
 
 const MOST_FILES = 20;
+const TOO_MANY = `A search takes up to ${MOST_FILES} files at once. To add pictures to a collection, see Manage.`;
+const ONLY_A_LINK = "That was a link, and Pitviper opens no other sites. Copy the picture itself, and paste it here.";
+// A phone has nothing to drop, and no room to say so.
+const INVITATION = matchMedia("(hover: none)").matches ? "Search" : "Type words, or drop a picture";
 
 function searchByFiles(files) {
-  if (files.length > MOST_FILES) toast(`A search takes up to ${MOST_FILES} files at once. To add pictures to a collection, see Manage.`);
+  if (files.length > MOST_FILES) toast(TOO_MANY);
   else if (files.length) searchBy(...fileExamples(files));
 }
 
@@ -42,28 +46,30 @@ export function SearchBar() {
     <form class="search-bar" role="search" onSubmit=${submit}>
       <${Icon} name="search" />
       <input ref=${input} type="search" aria-label="Words" enterkeyhint="search" autocomplete="off"
-        placeholder=${refines ? "Add words" : matchMedia("(hover: none)").matches ? "Search" : "Type words, or drop a picture"} />
+        placeholder=${refines ? "Add words" : INVITATION} />
       <${FileButton} as=${IconButton} icon="image-up" label="Search by a picture" multiple onFiles=${searchByFiles} />
       <${IconButton} icon="brush" label="Search by a sketch" onClick=${sketch} />
     </form>`;
 }
 
-/** The whole window takes files. Where a view takes them itself, it has its own `onDrop`. */
+/** The whole window takes files, but where they would be meant as uploads. */
 export function DropZone() {
   const [isOver, setOver] = useState(false);
   useEffect(() => {
-    const isOurs = (event) => event.dataTransfer.types.includes("Files") && !event.defaultPrevented;
+    const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+    const isOurs = (event) => hasFiles(event) && state.place.view !== "manage";
+    const isTyping = (event) => !hasFiles(event) && event.target.matches("input, textarea");
     const listeners = {
       dragover(event) {
         setOver(isOurs(event));
-        if (!event.target.matches("input, textarea") || isOurs(event)) event.preventDefault();
+        if (!isTyping(event)) event.preventDefault();
       },
       dragleave: (event) => event.relatedTarget || setOver(false),
       drop(event) {
         setOver(false);
+        if (isTyping(event)) return;
         if (isOurs(event)) searchByFiles([...event.dataTransfer.files]);
-        else if (event.defaultPrevented || event.target.matches("input, textarea")) return;
-        else toast("That was a link, and Pitviper opens no other sites. Copy the picture itself, and paste it here.");
+        else if (!hasFiles(event)) toast(ONLY_A_LINK);
         event.preventDefault();
       },
       paste(event) {
@@ -75,5 +81,6 @@ export function DropZone() {
     for (const [name, listener] of Object.entries(listeners)) addEventListener(name, listener);
     return () => Object.entries(listeners).forEach(([name, listener]) => removeEventListener(name, listener));
   }, []);
-  return isOver && html`<div class="drop-zone"><${Icon} name="image-up" /><h2>Drop a picture to search by it</h2></div>`;
+  return isOver && html`
+    <div class="drop-zone"><${Icon} name="image-up" /><h2>Drop a picture to search by it</h2></div>`;
 }

@@ -39,9 +39,11 @@ export function CollectionsDialog({ onClose }) {
       <ul class="choices">
         ${collections.map(({ name, images, features, engine }) => html`
           <li key=${name}>
-            <input type="checkbox" aria-label=${`Include ${name}`} checked=${names.includes(name)} onChange=${() => toggle(name)} />
+            <input type="checkbox" aria-label=${`Include ${name}`} checked=${names.includes(name)}
+              onChange=${() => toggle(name)} />
             <button type="button" onClick=${() => choose([name])}>
-              <bdi class="wrapped">${name}</bdi><small>${[counted(images, "picture"), ...(engine ? [`on the server ${engine}`] : features)].join(" · ")}</small>
+              <bdi class="wrapped">${name}</bdi><small>
+                ${[counted(images, "picture"), ...(engine ? [`on the server ${engine}`] : features)].join(" · ")}</small>
             </button>
           </li>`)}
       </ul>

@@ -25,7 +25,8 @@ function Earlier({ thread, link, time }) {
   return html`
     <li>
       <a ...${linking(place, () => goToTop(place, { thread }))}>
-        <span class="what"><bdi class="clipped">${title}</bdi><small class="clipped">${moment(time)} · ${collections.join(", ")}</small></span>
+        <span class="what"><bdi class="clipped">${title}</bdi><small class="clipped">
+          ${moment(time)} · ${collections.join(", ")}</small></span>
         ${examples.slice(0, PICTURES_SHOWN).map((example) => html`<${Cutout} example=${example} />`)}
       </a>
     </li>`;
@@ -41,7 +42,8 @@ export function HistoryDialog({ onClose }) {
           <small>Kept in this browser only.</small><span class="spacer" />
           <${Button} icon="trash" onClick=${forgetSearches}>Clear the history<//>
         </footer>` : html`
-        <${Empty} icon="history" title="No searches yet" text="Each search that you make is listed here, to take up again." />`}
+        <${Empty} icon="history" title="No searches yet"
+          text="Each search that you make is listed here, to take up again." />`}
     <//>`;
 }
 
@@ -63,7 +65,8 @@ export function ShareDialog({ onClose }) {
       ${has(FILE) && html`<${Notice}>A picture from your device is not in the link. Others get the search without it, so send them the file too.<//>`}
       <footer>
         <span class="spacer" />
-        <${Button} kind="primary" icon=${isCopied ? "check" : "copy"} autofocus onClick=${copy}>${isCopied ? "Copied" : "Copy the link"}<//>
+        <${Button} kind="primary" icon=${isCopied ? "check" : "copy"} autofocus onClick=${copy}>
+          ${isCopied ? "Copied" : "Copy the link"}<//>
       </footer>
     <//>`;
 }

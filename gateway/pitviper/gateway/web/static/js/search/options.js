@@ -12,7 +12,7 @@ const SET_BY_THE_PAGE = ["top", "explain", "annotations"];
 const SLIDER_END = 4;
 const NAMES = { adefault: "Best match" };
 
-export function changeMethod(side, changes) {
+function changeMethod(side, changes) {
   go({ methods: state.place.methods.with(side, { ...state.place.methods[side], ...changes }) });
 }
 
@@ -44,10 +44,12 @@ function Slider({ label, value, onChange }) {
 function Property({ property, value, onChange }) {
   const { title, description, type, choices, minimum, maximum, default: usual } = property;
   const set = (next) => onChange(next === usual ? undefined : next);
-  if (type === "switch") return html`<${Check} label=${title} hint=${description} checked=${value ?? usual} onToggle=${set} />`;
+  if (type === "switch") return html`
+    <${Check} label=${title} hint=${description} checked=${value ?? usual} onToggle=${set} />`;
   if (type === "choice") {
     const listed = choices.map((choice) => [choice.value, choice.title]);
-    return html`<${Field} as=${Select} label=${title} hint=${description} value=${value ?? usual} choices=${listed} onChoose=${set} />`;
+    return html`<${Field} as=${Select} label=${title} hint=${description} value=${value ?? usual} choices=${listed}
+      onChoose=${set} />`;
   }
   if (type === "weights") {
     return html`
@@ -61,8 +63,8 @@ function Property({ property, value, onChange }) {
   }
   const typed = ({ target }) => target.reportValidity() && set(target.value ? target.valueAsNumber : usual);
   return html`
-    <${Field} key=${value} label=${title} hint=${description} type="number" min=${minimum} max=${maximum}
-      step=${type === "integer" ? 1 : "any"} placeholder=${usual ?? "None"} defaultValue=${value ?? ""} onChange=${typed} />`;
+    <${Field} label=${title} hint=${description} type="number" min=${minimum} max=${maximum}
+      step=${type === "integer" ? 1 : "any"} placeholder=${usual ?? "None"} value=${value ?? ""} onChange=${typed} />`;
 }
 
 function Filter({ name, write = (value) => value, ...field }) {
@@ -70,7 +72,8 @@ function Filter({ name, write = (value) => value, ...field }) {
     submitted(({ value }) => value.trim() && go({ [name]: [...new Set([...state.place[name], write(value.trim())])] }))(event);
     event.target.reset();
   };
-  return html`<form onSubmit=${add}><${Field} name="value" enterkeyhint="search" autocomplete="off" ...${field} /></form>`;
+  return html`
+    <form onSubmit=${add}><${Field} name="value" enterkeyhint="search" autocomplete="off" ...${field} /></form>`;
 }
 
 export function Options({ algorithms }) {
@@ -88,15 +91,18 @@ export function Options({ algorithms }) {
   const close = () => update({ showsOptions: false });
   const set = (name, value) => changeMethod(side, { options: JSON.parse(JSON.stringify({ ...options, [name]: value })) });
   return html`
-    <aside ref=${panel} class="options stack" aria-label="Options" tabindex="-1" onKeyDown=${(event) => event.key === "Escape" && close()}>
+    <aside ref=${panel} class="options stack" aria-label="Options" tabindex="-1"
+      onKeyDown=${(event) => event.key === "Escape" && close()}>
       <header class="row">
         <h2>Options</h2><span class="spacer" />
-        ${Object.keys(options).length > 0 && html`<${Button} kind="quiet" onClick=${() => changeMethod(side, { options: {} })}>Reset<//>`}
+        ${Object.keys(options).length > 0 && html`
+          <${Button} kind="quiet" onClick=${() => changeMethod(side, { options: {} })}>Reset<//>`}
         <${IconButton} icon="x" label="Close the options" onClick=${close} />
       </header>
       ${methods.length > 1 && html`
         <div class="row" role="group" aria-label="Side">
-          ${["Left", "Right"].map((name, index) => html`<${Button} pressed=${side === index} onClick=${() => setSide(index)}>${name}<//>`)}
+          ${["Left", "Right"].map((name, index) => html`
+            <${Button} pressed=${side === index} onClick=${() => setSide(index)}>${name}<//>`)}
         </div>`}
       <${Field} as=${AlgorithmSelect} label="Algorithm" hint=${title} algorithms=${algorithms} side=${side} />
       <${Weights} asked=${askedBy(methods[side])} />

@@ -46,11 +46,14 @@ function axisOf(values) {
 function Points({ points, x, y }) {
   // An example matches itself far better than anything else does, and would crowd the rest into a corner.
   const others = points.filter(({ image }) => !relevanceOf(image.id));
-  const [across, up] = [x, y].map((name) => axisOf((others.length ? others : points).map(({ aspects }) => aspects[name] ?? 0)));
+  const fitted = others.length ? others : points;
+  const [across, up] = [x, y].map((name) => axisOf(fitted.map(({ aspects }) => aspects[name] ?? 0)));
   return html`
     <div class="field-of-points">
-      ${across.ticks.map((tick) => html`<span class="tick across" style=${{ left: across.at(tick) }}><span>${decimal(tick, across.digits)}</span></span>`)}
-      ${up.ticks.map((tick) => html`<span class="tick up" style=${{ bottom: up.at(tick) }}><span>${decimal(tick, up.digits)}</span></span>`)}
+      ${across.ticks.map((tick) => html`<span class="tick across" style=${{ left: across.at(tick) }}><span>
+        ${decimal(tick, across.digits)}</span></span>`)}
+      ${up.ticks.map((tick) => html`
+        <span class="tick up" style=${{ bottom: up.at(tick) }}><span>${decimal(tick, up.digits)}</span></span>`)}
       <ol aria-label="Plotted results">
         ${points.map(({ image, aspects }, rank) => {
           const relevance = relevanceOf(image.id);
@@ -69,17 +72,20 @@ function Points({ points, x, y }) {
 }
 
 export function Plot({ asked }) {
-  const { last, error, reload } = useLoaded((signal) => search(withOptions(asked, { explain: true, top: POINTS }), signal), [asked]);
+  const explaining = withOptions(asked, { explain: true, top: POINTS });
+  const { value, last, error, reload } = useLoaded((signal) => search(explaining, signal), [asked]);
   if (error) return html`<${Failure} title="The search failed" error=${error} onRetry=${reload} />`;
   if (!last) return html`<${Waiting}>Measuring the results…<//>`;
-  if (!last.results.length) return html`<${Empty} icon="chart-scatter" title="Nothing to plot" text="The search found no pictures. Try other words or examples." />`;
+  if (!last.results.length) return html`<${Empty} icon="chart-scatter" title="Nothing to plot"
+    text="The search found no pictures. Try other words or examples." />`;
   const points = last.results.map((image) => ({ image, aspects: aspectsOf(image, last.scene) }));
   const names = [...new Set(points.flatMap(({ aspects }) => Object.keys(aspects)))];
-  const [x, y] = [0, 1].map((axis) => names.find((name) => name === state.place.plot.split(",")[axis]) ?? names.at(axis % names.length));
+  const wanted = state.place.plot.split(",");
+  const [x, y] = [0, 1].map((axis) => (names.includes(wanted[axis]) ? wanted[axis] : names[axis % names.length]));
   const choices = names.map((name) => [name, titled(name)]);
   const plot = (...axes) => adjust({ plot: axes.join() });
   return html`
-    <section class="plot" aria-label="Scatter plot">
+    <section class=${classes("plot", !value && "stale")} aria-label="Scatter plot" aria-busy=${!value}>
       <div class="row">
         <${Field} as=${Select} label="Across" value=${x} choices=${choices} onChoose=${(name) => plot(name, y)} />
         <${IconButton} icon="arrow-left-right" label="Swap the axes" onClick=${() => plot(y, x)} />

@@ -16,12 +16,14 @@ const PLAIN = { folders: [], keywords: [], methods: [USUAL_METHOD] };
 function Nothing({ asked }) {
   if (asked.folders.length || asked.keywords.length || asked.options.cutoff) {
     return html`
-      <${Empty} icon="search-x" title="No pictures pass the filters" text="Take the filters and the cut-off away to see more.">
+      <${Empty} icon="search-x" title="No pictures pass the filters"
+        text="Take the filters and the cut-off away to see more.">
         <${Button} onClick=${() => go(PLAIN)}>Remove the filters<//>
       <//>`;
   }
   if (!asked.text) {
-    return html`<${Empty} icon="images" title="This collection is empty" text="An admin can upload pictures under Manage, or index a folder." />`;
+    return html`<${Empty} icon="images" title="This collection is empty"
+      text="An admin can upload pictures under Manage, or index a folder." />`;
   }
   return html`
     <${Empty} icon="search-x" title="No pictures match those words"
@@ -45,7 +47,8 @@ export function Results({ asked, feed, side = "", badgeOf }) {
   return html`
     <div class="notices">${notices.map((notice) => html`<${Notice}>${sentence(notice)}<//>`)}</div>
     <p class="unseen" role="status">${results && !isStale && `${counted(results.length, "picture")} shown`}</p>
-    ${learning?.version > 0 && html`<p class="learning muted">Ranked with what ${TEACHERS[learning.scope]} earlier marks taught, version ${learning.version}.</p>`}
+    ${learning?.version > 0 && html`<p
+      class="learning muted">Ranked with what ${TEACHERS[learning.scope]} earlier marks taught, version ${learning.version}.</p>`}
     ${columns ? html`
       <div class="comparison">
         ${columns.map(([title, images]) => html`

@@ -59,7 +59,8 @@ function Comparison({ algorithms }) {
         <section aria-label=${`${name} side`}>
           <header class="row">
             <${AlgorithmSelect} aria-label=${`${name} algorithm`} algorithms=${algorithms} side=${side} />
-            ${side === 1 && best.length > 0 && feeds[1].results && html`<small>${shared} of the first ${best.length} are on both sides</small>`}
+            ${side === 1 && best.length > 0 && feeds[1].results && html`
+              <small>${shared} of the first ${best.length} are on both sides</small>`}
           </header>
           <${Results} asked=${asked[side]} feed=${feeds[side]} side=${side ? "right" : ""} badgeOf=${badgeOf(side)} />
         </section>`)}
@@ -70,7 +71,8 @@ function Answer({ algorithms }) {
   const { methods, plot } = state.place;
   const asked = askedBy(methods[0]);
   if (!plot && methods.length === 1) return html`<${Single} asked=${asked} />`;
-  if (isSearch(state.place)) return plot ? html`<${Plot} asked=${asked} />` : html`<${Comparison} algorithms=${algorithms} />`;
+  if (isSearch(state.place)) return plot ? html`
+    <${Plot} asked=${asked} />` : html`<${Comparison} algorithms=${algorithms} />`;
   return html`
     <${Empty} icon=${plot ? "chart-scatter" : "columns-2"} title=${`Nothing to ${plot ? "plot" : "compare"} yet`}
       text="Search first: type some words, drop a picture, draw a sketch, or mark a picture in the grid.">

@@ -28,7 +28,8 @@ function Changes({ label, before, after }) {
           <li key=${name}>
             <span class="clipped">${titled(name)}</span>
             <span><${Bar} kind="before" share=${from / largest} /><${Bar} share=${to / largest} /></span>
-            <span class="figure">${trend && html`<span class="muted">${percent(from)} → </span>`}<span class=${trend}>${percent(to)}</span></span>
+            <span class="figure">${trend && html`
+              <span class="muted">${percent(from)} → </span>`}<span class=${trend}>${percent(to)}</span></span>
           </li>`;
       })}
     </ul>`;
@@ -53,7 +54,8 @@ export function Weights({ asked }) {
           <${Changes} label="Measures" before=${before.scene?.weights} after=${after.scene.weights} />
           ${after.scene.objects.map(({ object, colour, weights }) => html`
             <p class="row"><span class="swatch" style=${{ background: colour }} />Object ${object + 1}</p>
-            <${Changes} label=${`Object ${object + 1}`} before=${before.scene?.objects[object]?.weights} after=${weights} />`)}
+            <${Changes} label=${`Object ${object + 1}`} before=${before.scene?.objects[object]?.weights}
+              after=${weights} />`)}
         </details>`}
     </section>`;
 }

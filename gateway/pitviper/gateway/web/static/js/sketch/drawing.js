@@ -1,7 +1,7 @@
 // A drawing is a list of shapes on a square. As text it is short enough for a link, and gives the same picture anywhere.
 
 export const SIDE = 512;
-export const WHITE = "#ffffff";
+const WHITE = "#ffffff";
 
 const polygon = (corners) => (pen, x, y, width, height) => {
   for (const [across, down] of corners) pen.lineTo(x + across * width, y + down * height);

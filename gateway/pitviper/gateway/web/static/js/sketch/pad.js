@@ -81,7 +81,8 @@ export function SketchPad({ shapes: first = [], onDone, onClose }) {
   };
   const pen = { tool, colour, size: tool in FIGURES && isFilled ? 0 : size };
   return html`
-    <${Dialog} title="Draw what you are looking for" kind="sketch" holdsWork onClose=${onClose} onKeyDown=${pressed} tabindex="-1">
+    <${Dialog} title="Draw what you are looking for" kind="sketch" holdsWork onClose=${onClose} onKeyDown=${pressed}
+      tabindex="-1">
       <div class="pad">
         <${Canvas} shapes=${shapes} pen=${pen} onShape=${(shape) => change([...shapes, shape])} />
         <div class="pens">
@@ -98,16 +99,20 @@ export function SketchPad({ shapes: first = [], onDone, onClose }) {
             <input type="color" value=${colour} onInput=${(event) => setColour(event.target.value)} />
           </label>
           <label class="inline">Line
-            <input type="range" min="2" max="80" value=${size} onInput=${(event) => setSize(event.target.valueAsNumber)} />
+            <input type="range" min="2" max="80" value=${size}
+              onInput=${(event) => setSize(event.target.valueAsNumber)} />
           </label>
           <${Check} label="Fill shapes" checked=${isFilled} onToggle=${setFilled} />
           <small>Colours, shapes and their layout count. Where they lie on the page does not. Hold Shift for circles and squares.</small>
         </div>
       </div>
       <footer>
-        <${IconButton} icon="undo-2" label="Undo" shortcut="Ctrl+Z" aria-disabled=${at === 0} onClick=${() => step(-1)} />
-        <${IconButton} icon="redo-2" label="Redo" shortcut="Ctrl+Y" aria-disabled=${!versions[at + 1]} onClick=${() => step(1)} />
-        <${IconButton} icon="trash" label="Clear" aria-disabled=${!shapes.length} onClick=${() => shapes.length && change([])} />
+        <${IconButton} icon="undo-2" label="Undo" shortcut="Ctrl+Z" aria-disabled=${at === 0}
+          onClick=${() => step(-1)} />
+        <${IconButton} icon="redo-2" label="Redo" shortcut="Ctrl+Y" aria-disabled=${!versions[at + 1]}
+          onClick=${() => step(1)} />
+        <${IconButton} icon="trash" label="Clear" aria-disabled=${!shapes.length}
+          onClick=${() => shapes.length && change([])} />
         <span class="spacer" />
         <${Button} kind="primary" icon="search" disabled=${!shapes.length} onClick=${() => onDone(shapes)}>Search<//>
       </footer>

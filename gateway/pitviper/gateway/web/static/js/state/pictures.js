@@ -11,7 +11,7 @@ const SEAL = /^@[\w-]{24,}\//;
 
 const own = new Map();
 
-export const isIndexed = (id) => !id.startsWith(FILE) && !id.startsWith(SKETCH);
+const isIndexed = (id) => !id.startsWith(FILE) && !id.startsWith(SKETCH);
 
 /** Unlike `decodeURIComponent`, it accepts bytes that are not UTF-8. */
 export const decoded = (encoded) => new URLSearchParams(`=${encoded}`).get("");

@@ -10,7 +10,7 @@ const SIDES = ["left", "top", "width", "height"];
 /** An example's `id` is an image's, or `file:KEY`, or `sketch:SHAPES`. None of those holds an `@`. */
 function exampleIn([name, value]) {
   const [id, box] = value.split("@");
-  const region = box ? Object.fromEntries(box.split(",").map((share, side) => [SIDES[side], Number(share)])) : null;
+  const region = box ? Object.fromEntries(SIDES.map((side, index) => [side, Number(box.split(",")[index])])) : null;
   return { id, relevance: name === "like" ? 1 : -1, region };
 }
 

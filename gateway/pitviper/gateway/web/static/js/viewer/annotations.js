@@ -18,7 +18,8 @@ function Values({ name, values }) {
   if (!TAGS.includes(name)) return values.map((value) => html`<dd dir="auto">${value}</dd>`);
   return html`
     <dd class="row">
-      ${values.map((text) => html`<button type="button" class="chip" title="Search for this" onClick=${() => startSearch({ text })}><bdi>${text}</bdi></button>`)}
+      ${values.map((text) => html`<button type="button" class="chip" title="Search for this"
+        onClick=${() => startSearch({ text })}><bdi>${text}</bdi></button>`)}
     </dd>`;
 }
 
@@ -33,7 +34,8 @@ function Editor({ id, annotations, isEdited, onDone }) {
     onDone(saved);
   });
   const valuesIn = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-  const save = () => (drafts.size ? run("PATCH", { fields: Object.fromEntries([...drafts].map(([name, text]) => [name, valuesIn(text)])) }) : onDone());
+  const fields = Object.fromEntries([...drafts].map(([name, text]) => [name, valuesIn(text)]));
+  const save = () => (drafts.size ? run("PATCH", { fields }) : onDone());
   const add = (event) => {
     event.preventDefault();
     setAdded([...added, newName.current.value.trim().toLowerCase()].filter(Boolean));
@@ -49,7 +51,8 @@ function Editor({ id, annotations, isEdited, onDone }) {
   return html`
     <form class="stack" onSubmit=${submitted(save)} onKeyDown=${pressed}>
       ${names.map((name) => html`
-        <${Field} key=${name} as="textarea" dir="auto" rows="2" label=${titled(name)} hint=${TAGS.includes(name) ? "One to a line." : undefined}
+        <${Field} key=${name} as="textarea" dir="auto" rows="2" label=${titled(name)}
+          hint=${TAGS.includes(name) ? "One to a line." : undefined}
           value=${drafts.get(name) ?? annotations.get(name)?.join("\n") ?? ""}
           onInput=${({ target }) => setDrafts(new Map(drafts).set(name, target.value))} />`)}
       <div class="inline">
@@ -82,12 +85,15 @@ export function Annotations({ id, children }) {
     <section ref=${section} class="annotations stack" aria-label="Annotations">
       <div class="row">
         <h3>Annotations</h3>${isEdited && html`<small>edited</small>`}<span class="spacer" />
-        ${known?.may_edit && !isEditing && html`<${Button} kind="quiet" icon="pencil" onClick=${() => setEditing({ isEditing: true, saved })}>Edit<//>`}
+        ${known?.may_edit && !isEditing && html`
+          <${Button} kind="quiet" icon="pencil" onClick=${() => setEditing({ isEditing: true, saved })}>Edit<//>`}
       </div>
       ${error ? html`<${Problem} error=${error} />`
-        : isEditing ? html`<${Editor} id=${id} annotations=${annotations} isEdited=${isEdited} onDone=${(next) => setEditing({ isEditing: false, saved: next ?? saved })} />`
+        : isEditing ? html`<${Editor} id=${id} annotations=${annotations} isEdited=${isEdited}
+          onDone=${(next) => setEditing({ isEditing: false, saved: next ?? saved })} />`
         : !annotations.size ? html`<small>${known ? "This picture has none." : "Loading…"}</small>`
-        : html`<dl>${inOrder([...annotations.keys()]).map((name) => html`<div><dt>${titled(name)}</dt><${Values} name=${name} values=${annotations.get(name)} /></div>`)}</dl>`}
+        : html`<dl>${inOrder([...annotations.keys()]).map((name) => html`
+          <div><dt>${titled(name)}</dt><${Values} name=${name} values=${annotations.get(name)} /></div>`)}</dl>`}
       ${known && !isEditing && children(known)}
     </section>`;
 }

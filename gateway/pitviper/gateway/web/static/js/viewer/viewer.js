@@ -41,7 +41,8 @@ function Heading({ image, size }) {
       <h2 class="wrapped"><bdi>${fileName(image.path)}</bdi></h2>
       <p class="row where">
         <span class="chip"><${Icon} name="library" /><bdi>${image.collection}</bdi></span>
-        ${folder && html`<button type="button" class="chip" title="Show this folder" onClick=${showFolder}><${Icon} name="folder" /><bdi>${folder}</bdi></button>`}
+        ${folder && html`<button type="button" class="chip" title="Show this folder" onClick=${showFolder}><${Icon}
+          name="folder" /><bdi>${folder}</bdi></button>`}
         ${size > 0 && html`<small>${bytes(size)}</small>`}
       </p>
     </div>`;
@@ -61,7 +62,8 @@ export function Viewer({ images: latest, asked, onMore }) {
   const details = useLoaded((signal) => get("image", { id }, signal), [id]);
   const why = useLoaded((signal) => isRanked && explained(asked, signal, id), [id, asked]);
   const [shown, setShown] = useState(asked?.options.algorithm === "objects" ? "objects" : null);
-  const matches = why.value?.result?.explanation?.find(({ group, pairs, blocks }) => group === shown && pairs.length + blocks.length);
+  const shares = why.value?.result?.explanation ?? [];
+  const matches = shares.find(({ group, pairs, blocks }) => group === shown && pairs.length + blocks.length);
   // The last picture's reasons hold the place of the next one's, so that the panel does not jump.
   const reasons = why.value ?? why.last;
 
@@ -81,12 +83,15 @@ export function Viewer({ images: latest, asked, onMore }) {
           <span class="spacer" />
           ${asked && html`<${Marks} id=${id} />`}
           <${BasketButton} id=${id} />
-          <a class="icon-button" href=${image.url} download=${fileName(image.path)} aria-label="Download" title="Download"><${Icon} name="download" /></a>
+          <a class="icon-button" href=${image.url} download=${fileName(image.path)} aria-label="Download"
+            title="Download"><${Icon} name="download" /></a>
         </header>
         <div class="middle" ...${useSwipe(step)}>
           <${Stage} key=${id} picture=${image}>${matches && html`<${Matches} share=${matches} />`}<//>
-          <${IconButton} kind="previous" icon="chevron-left" label="Previous" shortcut="←" aria-disabled=${!neighbour(-1)} onClick=${() => step(-1)} />
-          <${IconButton} kind="next" icon="chevron-right" label="Next" shortcut="→" aria-disabled=${!neighbour(1)} onClick=${() => step(1)} />
+          <${IconButton} kind="previous" icon="chevron-left" label="Previous" shortcut="←"
+            aria-disabled=${!neighbour(-1)} onClick=${() => step(-1)} />
+          <${IconButton} kind="next" icon="chevron-right" label="Next" shortcut="→" aria-disabled=${!neighbour(1)}
+            onClick=${() => step(1)} />
         </div>
       </div>
       <aside class="stack" aria-label="About this picture">
@@ -95,13 +100,16 @@ export function Viewer({ images: latest, asked, onMore }) {
           <${Button} kind="primary" icon="search" onClick=${() => searchBy(liked(id))}>Find similar<//>
           <${Button} icon="crop" onClick=${crop}>Search by a part<//>
         </div>
-        <${Annotations} key=${id} id=${id}>${(known) => known.is_upload && state.server.me.is_admin && html`<${Removal} id=${id} />`}<//>
+        <${Annotations} key=${id} id=${id}>${(known) => known.is_upload && state.server.me.is_admin && html`
+          <${Removal} id=${id} />`}<//>
         ${isRanked && html`
           <section class="stack" aria-label="Why this one" aria-busy=${!why.value && !why.error}>
-            <div class="row"><h3>Why this one</h3><span class="spacer" />${reasons?.result && html`<span class="figure">Score <b>${decimal(reasons.result.score, 3)}</b></span>`}</div>
+            <div class="row"><h3>Why this one</h3><span class="spacer" />${reasons?.result && html`
+              <span class="figure">Score <b>${decimal(reasons.result.score, 3)}</b></span>`}</div>
             ${why.error ? html`<${Problem} error=${why.error} />`
               : !reasons ? html`<${Waiting} />`
-              : reasons.result?.explanation ? html`<${Why} ...${reasons} asked=${asked} shown=${shown} onShow=${setShown} />`
+              : reasons.result?.explanation ? html`
+                <${Why} ...${reasons} asked=${asked} shown=${shown} onShow=${setShown} />`
               : html`<small>${reasons.result ? "This engine does not explain its scores." : "It is not a result of this search."}</small>`}
           </section>
           <${Weights} asked=${asked} />`}

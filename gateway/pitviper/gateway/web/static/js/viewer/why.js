@@ -13,7 +13,8 @@ const MOST_PARTS = 9;
 
 function Outlines({ boxes }) {
   return boxes.map((box) => html`
-    <span class="outline" style=${{ ...placed(box), "--colour": OUTLINES[box.object % OUTLINES.length] }}><span>${box.object + 1}</span></span>`);
+    <span class="outline" style=${{ ...placed(box), "--colour": OUTLINES[box.object % OUTLINES.length] }}><span>
+      ${box.object + 1}</span></span>`);
 }
 
 /** Blocks come in several sizes that overlap, so each spreads its share over the cells that it covers. */
@@ -35,23 +36,26 @@ export function Matches({ share }) {
   const largest = Math.max(...cells.map(Math.abs)) || 1;
   return html`
     <div class="blocks" role="img" aria-label=${counted(share.blocks.length, "matched block")}>
-      ${cells.map((part) => html`<span class=${classes(part > 0 && "for", part < 0 && "against")} style=${{ "--strength": Math.abs(part) / largest }} />`)}
+      ${cells.map((part) => html`<span class=${classes(part > 0 && "for", part < 0 && "against")}
+        style=${{ "--strength": Math.abs(part) / largest }} />`)}
     </div>`;
 }
 
 function Parts({ parts }) {
   return html`
     <p class="row">
-      ${Object.entries(parts).slice(0, MOST_PARTS).map(([name, part]) => html`<span class="chip"><bdi>${name}</bdi><span class="muted">${decimal(part, 3)}</span></span>`)}
+      ${Object.entries(parts).slice(0, MOST_PARTS).map(([name, part]) => html`
+        <span class="chip"><bdi>${name}</bdi><span class="muted">${decimal(part, 3)}</span></span>`)}
     </p>`;
 }
 
 function Detail({ share, scene, asked }) {
   if (!share.pairs.length) {
-    return html`<small>Bright blocks matched, and a stronger yellow counted more. Red ones matched a bad example.</small>`;
+    return html`
+      <small>Bright blocks matched, and a stronger yellow counted more. Red ones matched a bad example.</small>`;
   }
   return html`
-    <small>${share.pairs.length} of your example's ${counted(scene.objects.length, "object")} found a partner, which has the same number.</small>
+    <small>Objects with a partner, which has the same number: ${share.pairs.length} of ${scene.objects.length}.</small>
     <${Cutout} example=${queryExampleOf(asked)}><${Outlines} boxes=${scene.objects} /><//>
     <${Parts} parts=${share.measures} />`;
 }
@@ -64,14 +68,17 @@ export function Why({ result, scene, asked, shown, onShow }) {
     <ul class="shares">
       ${shares.map((share) => {
         const isShown = shown === share.group;
-        const matched = share.pairs.length ? counted(share.pairs.length, "object") : share.blocks.length && counted(share.blocks.length, "block");
+        const matched = share.pairs.length
+          ? counted(share.pairs.length, "object")
+          : share.blocks.length && counted(share.blocks.length, "block");
         return html`
           <li key=${share.group}>
             <div class="row">
               <span>${titled(share.group)}</span>
               ${Boolean(matched) && html`
                 <button type="button" class=${classes("chip", isShown && "good")} aria-pressed=${isShown}
-                  aria-label=${`Show what matched in ${titled(share.group)}`} onClick=${() => onShow(isShown ? null : share.group)}>
+                  aria-label=${`Show what matched in ${titled(share.group)}`}
+                    onClick=${() => onShow(isShown ? null : share.group)}>
                   <${Icon} name="eye" />${matched}
                 </button>`}
               <span class="spacer" /><span class="figure">${decimal(share.share, 3)}</span>

@@ -78,7 +78,11 @@ def gallery_of(aspect: Aspect, files: Sequence[Arrays], checksums: tuple[str, ..
 
 
 # Steps go round the segments, so dropping the least recent would drop each just before its turn.
-@cached(RRCache(_KEPT_BYTES, lambda tiles: tiles.nbytes), key=lambda *named: named[:2], lock=threading.Lock())
+@cached(
+    RRCache(_KEPT_BYTES, getsizeof=lambda tiles: tiles.nbytes),
+    key=lambda *named: named[:2],
+    lock=threading.Lock(),
+)
 def _derived(name: str, _checksums: tuple[str, ...], matrices: Sequence[Bytes]) -> Bytes:
     rows = len(matrices[0])
     parts = [

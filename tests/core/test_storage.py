@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pitviper.errors import CommitConflict, InvalidRequest, NotFound, StoreError
-from pitviper.index import blocks
+from pitviper.index import blocks, finding
 from pitviper.index.arrays import decode_arrays, encode_arrays
 from pitviper.index.counts import TermCounts
 from pitviper.index.group_file import build_group, count_terms
@@ -75,6 +75,22 @@ def test_a_segment_with_no_live_image_leaves_the_manifest(store):
     corpus.commit(store, images)
     assert corpus.remove(store, list(images)).segments == ()
     assert_holds(store, {})
+
+
+def test_images_are_found_in_large_and_small_segments_as_commits_replace_them(store, monkeypatch):
+    monkeypatch.setattr(finding, "LARGE_ROWS", 8)
+    images = corpus.random_images(1, 30)
+    paths, snapshots = list(images), []
+    for added, removed in ((paths[:12], []), (paths[8:20], []), (paths[18:23], paths[:2]), (paths[:1], [])):
+        corpus.commit(store, {path: images[path] for path in added})
+        if removed:
+            corpus.remove(store, removed)
+        snapshots.append(Snapshot(store, NAME))
+        snapshots[-1].open()
+    for snapshot in snapshots:
+        places = snapshot.live_places(np.arange(snapshot.manifest.images))
+        assert list(snapshot.by_id.in_order()) == places
+        assert snapshot.locate(paths) == list(map({snapshot.path(p): p for p in places}.get, paths))
 
 
 def test_counts_take_an_open_vocabulary():

@@ -6,12 +6,13 @@ the generations in hand stay.
 
 import logging
 import threading
+import time
 
 from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.generations import RECHECK_SECONDS, Generation, Generations
 from pitviper.errors import PitviperError, StoreError
 
-_GLANCE_SECONDS = 0.05
+_FIRST_GLANCE_SECONDS, _GLANCE_SECONDS = 0.002, 0.05
 _log = logging.getLogger(__name__)
 
 
@@ -21,12 +22,13 @@ class Follower:
         self._upcoming: dict[str, Generation] = {}
         self.faults: dict[str, str] = {}
         """By collection, or under no name for the store. Empty where all is well."""
-        self._stopping, self._is_behind = threading.Event(), False
+        self._stopping, self._woken = threading.Event(), threading.Event()
         self.why_not_ready = "the store has not been read yet"
         threading.Thread(target=self._keep_following, name="follower", daemon=True).start()
 
     def close(self) -> None:
         self._stopping.set()
+        self._woken.set()
 
     def expect(self, name: str, generation: int) -> None:
         """A writer waits to see this commit searched."""
@@ -34,11 +36,12 @@ class Follower:
         if name not in self._upcoming:
             current = self._generations.in_hand(name)
             is_known = current and current.manifest.generation >= generation
-            self._is_behind |= not (is_known and name in self._generations.names())
+            if not (is_known and name in self._generations.names()):
+                self._woken.set()
 
     def _keep_following(self) -> None:
         while not self._stopping.is_set():
-            self._is_behind = False
+            self._woken.clear()
             try:
                 names = self._generations.list_store()
                 self._upcoming = {name: g for name, g in self._upcoming.items() if name in names}
@@ -54,13 +57,18 @@ class Follower:
                 # A cache outlasts S3, but no worker can read a folder that has gone.
                 if self.why_not_ready or isinstance(error, StoreError):
                     self.why_not_ready = str(error)
-            for _ in range(round(RECHECK_SECONDS / _GLANCE_SECONDS)):
-                for name, generation in list(self._upcoming.items()):
-                    if self._cluster.is_ready_for(name, generation.manifest) or not self._cluster.peers.up():
-                        self._generations.adopt(self._upcoming.pop(name), self._generations.in_hand(name))
-                self._stopping.wait(_GLANCE_SECONDS)
-                if self._is_behind:
-                    break
+            self._adopt_until_next_look()
+
+    def _adopt_until_next_look(self) -> None:
+        started = time.monotonic()
+        while (waited := time.monotonic() - started) < RECHECK_SECONDS and not self._stopping.is_set():
+            for name, generation in list(self._upcoming.items()):
+                if self._cluster.is_ready_for(name, generation.manifest) or not self._cluster.peers.up():
+                    self._generations.adopt(self._upcoming.pop(name), self._generations.in_hand(name))
+            # The shards of an upload or an edit are ready within milliseconds, and its writer is waiting.
+            glance = min(_FIRST_GLANCE_SECONDS + waited / 4, _GLANCE_SECONDS)
+            if self._woken.wait(glance if self._upcoming else RECHECK_SECONDS - waited):
+                return
 
     def _look_at(self, name: str) -> None:
         current = self._generations.in_hand(name)

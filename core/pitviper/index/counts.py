@@ -19,9 +19,13 @@ class TermCounts:
     images: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __add__(self, other: "TermCounts") -> "TermCounts":
-        terms, places = np.unique(np.concatenate([self.terms, other.terms]), return_inverse=True)
-        images = np.zeros(len(terms), np.int64)
-        np.add.at(images, places, np.concatenate([self.images, other.images]))
+        # Merged and not sorted, because a commit of one image must not sort a whole vocabulary.
+        places = self.terms.searchsorted(other.terms)
+        is_new = places == self.terms.searchsorted(other.terms, "right")
+        images = self.images.copy()
+        images[places[~is_new]] += other.images[~is_new]
+        terms = np.insert(self.terms, places[is_new], other.terms[is_new])
+        images = np.insert(images, places[is_new], other.images[is_new])
         return TermCounts(terms[images != 0], images[images != 0])
 
     def __sub__(self, other: "TermCounts") -> "TermCounts":

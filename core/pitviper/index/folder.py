@@ -3,6 +3,7 @@
 A failed write leaves at most a hidden temporary file, which nothing reads.
 """
 
+import mmap
 import os
 import secrets
 from collections.abc import Iterator
@@ -106,7 +107,8 @@ class Folder:
 
 def _in_huge_pages(chunks: Chunks) -> Iterator[memoryview]:
     """Linux caches a file in pages as large as the writes, and huge ones make scoring faster."""
-    page, used = memoryview(bytearray(_HUGE_PAGE)), 0
+    # Unlike a bytearray, a mapping costs a small file only the pages that it fills.
+    page, used = memoryview(mmap.mmap(-1, _HUGE_PAGE, mmap.MAP_PRIVATE)), 0
     for chunk in chunks:
         rest = memoryview(chunk)
         while rest:

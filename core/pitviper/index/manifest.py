@@ -12,6 +12,7 @@ from urllib.parse import unquote_to_bytes
 
 import xxhash
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 from pitviper.errors import Expired, StoreError, UnknownCollection
 from pitviper.features.groups import unpinned
@@ -136,7 +137,7 @@ def publish_manifest(store: Store, collection: str, manifest: Manifest) -> None:
     """Losing the race for the number raises CommitConflict, and changes nothing visible."""
     body = manifest.model_dump(mode="json")
     document = {"format": FORMAT_VERSION, "checksum": _checksum(body), "manifest": body}
-    store.create_manifest(collection, manifest.generation, json.dumps(document, indent=1).encode())
+    store.create_manifest(collection, manifest.generation, to_json(document, indent=1))
 
 
 def parse_manifest(content: bytes, generation: int, path: str) -> Manifest:

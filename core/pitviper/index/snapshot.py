@@ -2,9 +2,9 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from pitviper.annotations.fields import Fields, Source, decode_annotations
 from pitviper.errors import StoreError
 from pitviper.index.catalog import Catalog, image_ids
 from pitviper.index.counts import TermCounts, counts_from_arrays
+from pitviper.index.finding import Finder, Keys
+from pitviper.index.finding import Place as Place
 from pitviper.index.group_file import read_row, read_rows
 from pitviper.index.manifest import Manifest, read_manifest
 from pitviper.index.rows import MAX_ROWS, unpack_mask
@@ -21,11 +23,6 @@ from pitviper.index.store import Store, StoredFile
 
 ABSENT = -1
 _ROWS_AT_ONCE = 1024
-
-
-class Place(NamedTuple):
-    segment: int
-    row: int
 
 
 class Snapshot:
@@ -40,12 +37,22 @@ class Snapshot:
     def catalogs(self) -> list[Catalog]:
         return [Catalog(self.store.read_arrays(self.collection, s.catalog)) for s in self.manifest.segments]
 
+    @cached_property
+    def by_id(self) -> Finder:
+        """Unlike the images' numbers, it costs a new generation little."""
+        return self._finder(_ids)
+
+    @cached_property
+    def by_content(self) -> Finder:
+        """By the first half of the content's hash."""
+        return self._finder(_contents)
+
     def open(self) -> None:
         """Reads now what finding and describing an image would read later, and again if it has changed."""
         for segment in self.manifest.segments:
             self.store.read_arrays(self.collection, segment.catalog)
             self.store.read_arrays(self.collection, segment.annotations)
-        _ = self._live, self._annotations
+        _ = self.by_id, self._annotations
 
     def deleted(self, segment: int) -> NDArray[np.bool_]:
         stored = self.manifest.segments[segment]
@@ -70,18 +77,14 @@ class Snapshot:
 
     def locate(self, paths: Sequence[bytes]) -> list[Place | None]:
         """Where each of these images lives, or None for one that is not in the collection."""
-        return [self.place(number) if number != ABSENT else None for number in self.numbers(paths).tolist()]
+        found = dict(self.by_id.find(image_ids(paths)))
+        return list(map(found.get, range(len(paths))))
 
     def place(self, number: int) -> Place:
         return Place(*divmod(self._live[1].item(number), MAX_ROWS))
 
     def live_places(self, numbers: NDArray[np.integer]) -> list[Place]:
         return [Place(*divmod(packed, MAX_ROWS)) for packed in self._live[1][numbers].tolist()]
-
-    def by_segment(self, numbers: NDArray[np.integer]) -> dict[int, NDArray[np.int64]]:
-        """The rows of these images in each segment that has any, rising."""
-        segments, rows = np.divmod(np.unique(self._live[1][numbers]), MAX_ROWS)
-        return {segment: rows[segments == segment] for segment in np.unique(segments).tolist()}
 
     def in_stored_order(self, numbers: NDArray[np.int64]) -> NDArray[np.int64]:
         return numbers[self._live[1][numbers].argsort()]
@@ -111,8 +114,7 @@ class Snapshot:
         # Half of a hash is enough to choose what to look at.
         wanted = np.frombuffer(b"".join(hashes), np.int64)[::2]
         places = [
-            segment * MAX_ROWS
-            + np.flatnonzero(np.isin(c.arrays["content_hashes"].view(np.int64)[:, 0], wanted))
+            segment * MAX_ROWS + np.flatnonzero(np.isin(_contents(c), wanted))
             for segment, c in enumerate(self.catalogs if hashes else ())
         ]
         return np.flatnonzero(np.isin(self._live[1], np.concatenate(places or [np.empty(0, np.int64)])))
@@ -175,6 +177,11 @@ class Snapshot:
         upload = self.upload(place)
         return IndexedImage(catalog.source(place.row), *stored, upload.name if upload else "")
 
+    def _finder(self, keys_of: Callable[[Catalog], Keys]) -> Finder:
+        segments, read = self.manifest.segments, partial(self.store.read_arrays, self.collection)
+        deleted = [read(s.deleted)["bits"].tobytes() if s.deleted else b"" for s in segments]
+        return Finder(self.collection, segments, self.catalogs, deleted, keys_of)
+
     @cached_property
     def _annotations(self) -> list[tuple[memoryview, memoryview]]:
         files = (self.store.read_arrays(self.collection, s.annotations) for s in self.manifest.segments)
@@ -191,3 +198,11 @@ class Snapshot:
         all_ids = np.concatenate(ids)
         order = all_ids.argsort()
         return all_ids[order], np.concatenate(places)[order]
+
+
+def _ids(catalog: Catalog) -> Keys:
+    return catalog.ids
+
+
+def _contents(catalog: Catalog) -> Keys:
+    return catalog.arrays["content_hashes"].view("<i8")[:, 0]

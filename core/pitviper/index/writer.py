@@ -7,23 +7,24 @@ commit undoes another unseen. A failure at any point leaves the last commit stan
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pitviper.errors import CommitConflict, NotFound, Outdated, StoreError, Unavailable
 from pitviper.index.arrays import NewArrays, encode_arrays
+from pitviper.index.catalog import image_ids
 from pitviper.index.counts import TermCounts, counts_to_arrays
 from pitviper.index.group_file import count_terms
 from pitviper.index.manifest import FeatureSet, Manifest, Origin, Segment, publish_manifest, read_manifest
 from pitviper.index.medium import Chunks
 from pitviper.index.rows import pack_mask
 from pitviper.index.segment import Addition, NewSegment, Written
-from pitviper.index.snapshot import ABSENT, Snapshot
+from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store, StoredFile
 
 _NO_FEATURES = FeatureSet(names=(), groups={})
@@ -139,27 +140,31 @@ class Writer:
             or (base and base.feature_set.groups.keys() - now.feature_set.groups.keys())
             or (change.origin and now.origin not in (change.origin, base and base.origin))
             or any(now.documents.get(label) != self._documents.get(label) for label in change.documents)
-            or (_revisions(self.base, change.paths) != _revisions(current, change.paths)).any()
+            or (base != now and _revisions(self.base, change.paths) != _revisions(current, change.paths))
         ):
             raise Outdated(f"another writer changed collection {self.collection!r} meanwhile")
 
 
-def _revisions(snapshot: Snapshot | None, paths: Sequence[bytes]) -> NDArray[np.int64]:
-    return (
-        snapshot.column("revision", snapshot.numbers(paths)) if snapshot else np.zeros(len(paths), np.int64)
-    )
+def _revisions(snapshot: Snapshot | None, paths: Sequence[bytes]) -> dict[int, int]:
+    """Of those that it holds, by their positions."""
+    if not snapshot:
+        return {}
+    revisions = [catalog.arrays["revision"].data for catalog in snapshot.catalogs]
+    return {at: revisions[segment][row] for at, (segment, row) in snapshot.by_id.find(image_ids(paths))}
 
 
 def _delete(
     current: Snapshot, change: Change, counts: dict[str, TermCounts], files: "_NewFiles"
 ) -> list[Segment]:
     """The segments that are left. Takes the deleted images' terms out of `counts`."""
-    numbers = current.numbers(change.paths)
-    doomed = current.by_segment(numbers[numbers != ABSENT])
+    doomed = defaultdict(list)
+    for _, place in current.by_id.find(image_ids(change.paths)):
+        doomed[place.segment].append(place.row)
     segments = []
     for number, segment in enumerate(current.manifest.segments):
         update: dict[str, Any] = {"groups": {name: f for name, f in segment.groups.items() if name in counts}}
-        if (rows := doomed.get(number)) is not None:
+        if number in doomed:
+            rows = np.unique(doomed[number])
             for name in () if change.is_merge else update["groups"]:
                 kind = current.manifest.feature_set.groups[name].kind
                 counts[name] -= count_terms(kind, current.rows(name, number, rows))

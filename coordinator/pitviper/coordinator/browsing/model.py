@@ -5,6 +5,7 @@ picture. Scales come from the images with the lowest ids, a sample that no layou
 """
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,7 @@ class Model:
                 f"collection {snapshot.collection!r} has nothing to browse by: index it with `viper`, "
                 "`objects` or a model among its --features"
             )
-        places = snapshot.live_places(np.arange(min(_SAMPLE, snapshot.manifest.images)))
+        places = islice(snapshot.by_id.in_order(), _SAMPLE)
         sample = self.portraits([(snapshot, place) for place in places])
         distances = self._distances(sample, sample)
         # Whole numbers add up alike in any order.

@@ -46,7 +46,7 @@ MAX_UPLOAD_BYTES = 1 << 30
 SECONDS_TO_BE_SEARCHED = 15.0
 _AT_ONCE = 64
 _CHUNK_BYTES = 1 << 20
-_GLANCE_SECONDS = 0.025
+_FIRST_GLANCE_SECONDS, _GLANCE_SECONDS = 0.003, 0.05
 _log = logging.getLogger(__name__)
 
 
@@ -191,12 +191,12 @@ class Curator:
 
     def _announce(self, collection: str, generation: int) -> bool:
         self._tidier.note_commit(collection)
-        deadline = time.monotonic() + SECONDS_TO_BE_SEARCHED
-        while time.monotonic() < deadline:
+        started = time.monotonic()
+        while (waited := time.monotonic() - started) < SECONDS_TO_BE_SEARCHED:
             with suppress(PitviperError):
                 if self._service.is_searching(collection, generation):
                     return True
-            time.sleep(_GLANCE_SECONDS)
+            time.sleep(min(_FIRST_GLANCE_SECONDS + waited / 8, _GLANCE_SECONDS))
         return False
 
 

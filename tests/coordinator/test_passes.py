@@ -116,6 +116,20 @@ def test_pages_pass_the_first_candidates_and_keep_to_the_filter_in_two_collectio
     assert len(found) == 700
 
 
+@pytest.mark.parametrize("shard_by", ["images", "features"])
+@pytest.mark.parametrize("folders", [[b"a/11"], [b"a/349/", b"b/201/", b"a/100/"]])
+def test_a_filter_that_leaves_a_short_range_or_a_few_rows_changes_no_score(images, store, shard_by, folders):
+    nested = {path if path == b"a/3" else path + b"/x": rows for path, rows in images.items()}
+    corpus.commit(store, nested, features=FEATURES)
+    coordinator = corpus.local_coordinator(store, workers=2, shard_by=shard_by)
+    everything = listed(coordinator.search(request_for((3, 1), top=700, exact=True)))
+    expected = [(path, score) for path, score in everything if path.startswith(tuple(folders))]
+    for exact in True, False:
+        assert (
+            listed(coordinator.search(request_for((3, 1), top=20, exact=exact, folders=folders))) == expected
+        )
+
+
 def test_with_only_a_negative_example_its_twin_comes_last(whole):
     methods = [
         wire.Method(weight=1, weighting="paper", percentage=100, groups=dict.fromkeys(corpus.KINDS, 0))

@@ -1,5 +1,6 @@
 """Score a plan on the workers, and merge. Hits rank by total, then collection, then image id."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -23,6 +24,8 @@ _FIRST_ID, _LAST_ID = -(2**63), 2**63 - 1
 # Later features are commoner, and their lists longer, so an estimate must leave room.
 _CAUTION = 0.6
 _WORTH_A_PASS = 1.5
+# In rows of a range. Matching objects costs as much for a row as for a candidate, and outweighs the rest.
+_CANDIDATE_COST, _CANDIDATE_COST_WITH_OBJECTS = 32, 4
 
 
 class Ranking(NamedTuple):
@@ -48,7 +51,7 @@ def rank(
             collection=name,
             groups=queries[name],
             again=again[name] if again else (),
-            units=scope.units,
+            units=scope.narrowed(math.inf if again else _candidate_cost(queries[name])),
             top=top,
             after=after_in(name, after),
         )
@@ -61,6 +64,11 @@ def rank(
     if len(lists) == 1:
         return merged
     return merged[np.lexsort((merged[:, IMAGE_ID], merged[:, HOME], -merged[:, TOTAL]))[:top]]
+
+
+def _candidate_cost(queries: Sequence[GroupQuery]) -> float:
+    """For true scores. A first pass's stand-ins take no candidates."""
+    return _CANDIDATE_COST_WITH_OBJECTS if any(q.HasField("objects") for q in queries) else _CANDIDATE_COST
 
 
 def rank_in_time(

@@ -19,11 +19,18 @@ class Filtered:
         self.snapshot = snapshot
         self.allowed = [kept.allowed(snapshot, n) for n in range(len(snapshot.manifest.segments))]
         self.count = sum(int(np.count_nonzero(mask)) for mask in self.allowed)
+        self._narrowed: dict[float, list[Unit]] = {}
 
     @cached_property
     def units(self) -> list[Unit]:
-        """A segment that the filter empties takes no part."""
+        """Whole segments, but for those that the filter empties."""
         return [self._unit(segment) for segment, mask in enumerate(self.allowed) if mask.any()]
+
+    def narrowed(self, candidate_cost: float) -> list[Unit]:
+        """The same rows, as cheaply as they can be scored if a candidate costs this many rows of a range."""
+        if candidate_cost not in self._narrowed:
+            self._narrowed[candidate_cost] = [self._narrow(unit, candidate_cost) for unit in self.units]
+        return self._narrowed[candidate_cost]
 
     def place(self, number: int) -> Place:
         return Place(*divmod(int(self._places[number]), MAX_ROWS))
@@ -43,6 +50,17 @@ class Filtered:
             unit.excluded = pack_mask(~allowed).tobytes()
         return unit
 
+    def _narrow(self, whole: Unit, candidate_cost: float) -> Unit:
+        if not whole.excluded:
+            return whole
+        rows, unit = np.flatnonzero(self.allowed[whole.segment]), Unit()
+        unit.CopyFrom(whole)
+        # A folder's images were indexed together, and a keyword's lie anywhere.
+        unit.first_row, unit.end_row = rows.item(0), rows.item(-1) + 1
+        if len(rows) * candidate_cost < unit.end_row - unit.first_row:
+            unit.candidates, unit.excluded = rows.astype(np.uint16).tobytes(), b""
+        return unit
+
 
 class Listed:
     def __init__(self, snapshot: Snapshot, places: NDArray[np.int64]) -> None:
@@ -59,6 +77,9 @@ class Listed:
                 units.append(_unit_of(self.snapshot, segment))
                 units[-1].candidates = rows[start:stop].tobytes()
         return units
+
+    def narrowed(self, _candidate_cost: float) -> list[Unit]:
+        return self.units
 
     def place(self, number: int) -> Place:
         return Place(*divmod(int(self._places[number]), MAX_ROWS))

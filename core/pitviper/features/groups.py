@@ -7,9 +7,12 @@ entry point's name in `--features`. It takes the setting that may follow a colon
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pitviper.errors import InvalidRequest, PitviperError, UnreadablePicture
 from pitviper.features.kinds import Kind, Words
@@ -38,6 +41,12 @@ class PictureGroup:
     extract: Callable[["Picture"], bytes]
     boxes: Sequence[Box] = ()
     """For blocks, where each position lies, so that an explanation can show what matched."""
+
+    @cached_property
+    def tiles(self) -> tuple[list[Box], NDArray[np.intp]]:
+        """The distinct boxes, and which of them each position has."""
+        numbers = {box: number for number, box in enumerate(dict.fromkeys(self.boxes))}
+        return list(numbers), np.array([numbers[box] for box in self.boxes], np.intp)
 
     def row_of(self, picture: "Picture") -> bytes:
         """Checked. An extractor that is at fault fails only this picture."""

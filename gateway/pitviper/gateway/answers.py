@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import repeat
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Answer, GroupShare, Pair, Result, Scene, SceneObject
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
-_Key = TypeVar("_Key")
 # Unlike the class's own constructor, this runs no Python for each of a page's results.
 _new_result = partial(tuple.__new__, Result)
 
@@ -31,14 +29,15 @@ def answer_of(
     )
     for number, location in response.thumbnail_locations.items():
         results[number] = results[number]._replace(thumbnail_location=location)
+    groups = {name: {group.name: group for group in groups_in(name)} for name in names if options.explain}
     for number, encoded in enumerate(response.annotations):
         result, annotations = results[number], decode_annotations(encoded)
         if options.annotations:
             result = result._replace(annotations=merged(annotations))
         if options.explain:
-            groups, texts = {g.name: g for g in groups_in(result.collection)}, searchable_text(annotations)
+            own, texts = groups[result.collection], searchable_text(annotations)
             shares = response.explanations[number].groups
-            result = result._replace(explanation=[_explained(s, groups.get(s.group), texts) for s in shares])
+            result = result._replace(explanation=[_explained(s, own.get(s.group), texts) for s in shares])
         results[number] = result
     cursor = urlsafe_b64encode(response.cursor).decode().rstrip("=")
     scene = _scene(response.scene) if response.HasField("scene") else None
@@ -62,21 +61,24 @@ def _named(measures: Iterable[wire.Measure]) -> dict[str, float]:
 
 
 def _explained(share: wire.GroupShare, group: FeatureGroup | None, texts: Sequence[str]) -> GroupShare:
-    matches = zip(
-        np.frombuffer(share.terms, np.uint64).tolist(), np.frombuffer(share.shares).tolist(), strict=True
-    )
+    terms, parts = np.frombuffer(share.terms, np.uint64), np.frombuffer(share.shares)
     blocks, words = {}, {}
     if isinstance(group, TextGroup):
-        spellings = group.spell(texts)
+        spellings, matches = group.spell(texts), zip(terms.tolist(), parts.tolist(), strict=True)
         words = _largest_first((spellings[term], part) for term, part in matches if term in spellings)
     elif group and isinstance(group.kind, Blocks) and group.boxes:
-        blocks = _largest_first((group.boxes[term // group.kind.values], part) for term, part in matches)
+        # An image matches in thousands of terms, so these are summed in arrays.
+        boxes, numbers = group.tiles
+        tiles = numbers[terms // group.kind.values]
+        matched, sums = np.flatnonzero(np.bincount(tiles)), np.bincount(tiles, parts)
+        order = matched[(-sums[matched]).argsort(kind="stable")]
+        blocks = dict(zip(map(boxes.__getitem__, order.tolist()), sums[order].tolist(), strict=True))
     pairs = [Pair(pair.number, pair.partner, Box(*pair.box), pair.share) for pair in share.pairs]
     return GroupShare(share.group, share.share, blocks, words, _named(share.measures), pairs, share.weight)
 
 
-def _largest_first(parts: Iterable[tuple[_Key, float]]) -> dict[_Key, float]:
-    sums: defaultdict[_Key, float] = defaultdict(float)
+def _largest_first(parts: Iterable[tuple[str, float]]) -> dict[str, float]:
+    sums: defaultdict[str, float] = defaultdict(float)
     for key, part in parts:
         sums[key] += part
     return dict(sorted(sums.items(), key=lambda item: -item[1]))

@@ -1,6 +1,7 @@
 """From an answer to its JSON, for HTTP and the command line alike, and from an id to its image."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from urllib.parse import unquote
 
 from pitviper import documents
@@ -13,7 +14,9 @@ from pitviper.gateway.queries import Answer, GroupShare, Indexed, Result, Scene
 UrlsIn = Callable[[str], UrlsOf]
 """By collection."""
 _PLACES = 6
+# Rounding to a number of places goes by way of text, and is too slow where there are thousands.
 _SCALE = 10.0**_PLACES
+_KEPT_BOXES = 4096
 
 
 def id_of(image: Indexed) -> str:
@@ -70,7 +73,6 @@ def result_documents(results: Iterable[Result], urls_in: UrlsIn) -> list[documen
             "path": shown_path(path).decode(errors="replace"),
             "url": url,
             "thumbnail": thumbnail,
-            # Rounding to a number of places goes by way of text, and is several times as slow.
             "score": round(result.score * _SCALE) / _SCALE,
         }
         if result.annotations is not None:
@@ -86,7 +88,7 @@ def _share(share: GroupShare) -> documents.GroupShare:
         "group": share.group,
         "share": round(share.share, _PLACES),
         "weight": round(share.weight, _PLACES),
-        "blocks": [{**_box(box), "share": round(part, _PLACES)} for box, part in share.blocks.items()],
+        "blocks": [{**_box(box), "share": round(p * _SCALE) / _SCALE} for box, p in share.blocks.items()],
         "words": _rounded(share.words),
         "measures": _rounded(share.measures),
         "pairs": [
@@ -106,7 +108,9 @@ def _scene(scene: Scene) -> documents.Scene:
     }
 
 
+@lru_cache(_KEPT_BOXES)
 def _box(box: Box) -> documents.Box:
+    """To be copied, and never changed."""
     left, top, width, height = (round(side, _PLACES) for side in box)
     return {"left": left, "top": top, "width": width, "height": height}
 

@@ -5,6 +5,7 @@ reply line by line for strings, and so cannot mistake that text for markup.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice
 
 from lxml import etree
@@ -18,6 +19,7 @@ from pitviper.printable import printable
 DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
 # Invenio reads 1,024 bytes of the handshake, and must find the first collection's id in them.
 MAX_ACKNOWLEDGEMENT_BYTES = 400
+_KEPT_BOXES = 4096
 
 
 def message(session_id: str | None, replies: Iterable[bytes]) -> bytes:
@@ -110,6 +112,7 @@ def _weights(weights: Mapping[str, float]) -> list[str]:
     return [f'<pv-weight name="{name}" weight="{weight:.6f}"/>' for name, weight in weights.items()]
 
 
+@lru_cache(_KEPT_BOXES)
 def _placed(box: Box) -> str:
     return " ".join(f'{side}="{fraction:g}"' for side, fraction in box._asdict().items())
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from benchmarks import (
     browsing,
     cluster,
-    command,
     concurrency,
     decoding,
     duplicates,
+    features,
     http_api,
     indexing,
     latency,
@@ -59,7 +59,7 @@ BENCHMARKS = {
         cluster,
         mishaps,
         readiness,
-        command,
+        features,
         duplicates,
     )
 }

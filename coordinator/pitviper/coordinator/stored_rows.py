@@ -1,18 +1,15 @@
 """The rows of indexed images: of examples, and of results that are explained."""
 
-import json
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from functools import cache
 
 from cachetools import LRUCache
 
 from pitviper.coordinator.dispatch import Task, Work
 from pitviper.coordinator.division import Piece
 from pitviper.coordinator.fanout import Fanout
-from pitviper.features.kinds import Kind
+from pitviper.index.arrays import Arrays
 from pitviper.index.group_file import read_row
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.proto.files import wire_file
@@ -30,23 +27,16 @@ _KEPT_BYTES = 32 << 20
 def read_mapped(images: Sequence[Image]) -> list[Rows]:
     """For a coordinator on the workers' own machine, which has their files in memory already."""
     # Opening a file costs more than reading a row.
-    opened = {
-        (snapshot, segment): [
-            (
-                name,
-                group.kind,
-                snapshot.store.read_arrays(
-                    snapshot.collection, snapshot.manifest.segments[segment].groups[name]
-                ),
-            )
-            for name, group in snapshot.manifest.searchable.groups.items()
-        ]
-        for snapshot, segment in {(snapshot, place.segment) for snapshot, place in images}
-    }
+    opened = {home: _files_of(*home) for home in {(snapshot, place.segment) for snapshot, place in images}}
     return [
-        {name: read_row(kind, file, row) for name, kind, file in opened[snapshot, segment]}
+        {name: read_row(file, row) for name, file in opened[snapshot, segment].items()}
         for snapshot, (segment, row) in images
     ]
+
+
+def _files_of(snapshot: Snapshot, segment: int) -> dict[str, Arrays]:
+    files, read = snapshot.manifest.segments[segment].groups, snapshot.store.read_arrays
+    return {name: read(snapshot.collection, files[name]) for name in snapshot.manifest.searchable.groups}
 
 
 class RowsFromWorkers:
@@ -62,13 +52,11 @@ class RowsFromWorkers:
         with self._lock:
             for rows, (snapshot, place) in zip(found, images, strict=True):
                 segment = snapshot.manifest.segments[place.segment]
-                for name, group in snapshot.manifest.searchable.groups.items():
+                for name in snapshot.manifest.searchable.groups:
                     if (row := self._recent.get((segment.groups[name].name, place.row))) is not None:
                         rows[name] = row
                         continue
-                    wanted = RowName(
-                        file=wire_file(segment.groups[name]), kind=_text_of(group.kind), row=place.row
-                    )
+                    wanted = RowName(file=wire_file(segment.groups[name]), row=place.row)
                     shard = self._fanout.cluster.key_of(segment.catalog.name, name)
                     missing[snapshot.collection].append((rows, name, shard, wanted))
         for collection, wants in missing.items():
@@ -85,8 +73,3 @@ class RowsFromWorkers:
                 for piece, row in zip(pieces, reply.rows, strict=True):
                     rows, name, _, wanted = wants[piece.part]
                     rows[name] = self._recent[wanted.file.name, wanted.row] = row
-
-
-@cache
-def _text_of(kind: Kind) -> str:
-    return json.dumps(asdict(kind))

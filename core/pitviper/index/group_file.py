@@ -37,8 +37,8 @@ def build_group(kind: Kind, rows: Iterable[bytes], count: int, counts: TermCount
     return {"rows": whole[:count], "tiles": np.ascontiguousarray(tiles)}
 
 
-def read_row(kind: Kind, file: Arrays, row: int) -> bytes:
-    return read_words(file, row) if isinstance(kind, Words) else bytes(file["rows"][row])
+def read_row(file: Arrays, row: int) -> bytes:
+    return bytes(file["rows"][row]) if "rows" in file else read_words(file, row)
 
 
 def read_rows(kind: Kind, file: Arrays, rows: NDArray[np.integer]) -> Iterable[bytes]:

@@ -133,7 +133,7 @@ class Snapshot:
 
     def row(self, group: str, place: Place) -> bytes:
         file = self.store.read_arrays(self.collection, self.manifest.segments[place.segment].groups[group])
-        return read_row(self.manifest.feature_set.groups[group].kind, file, place.row)
+        return read_row(file, place.row)
 
     def rows(self, group: str, segment: int, rows: NDArray[np.integer]) -> Iterator[bytes]:
         """Any number of rows, in bounded memory."""

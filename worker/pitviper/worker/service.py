@@ -1,12 +1,8 @@
 """The calls of `worker.proto`."""
 
 import threading
-from functools import lru_cache
-
-from pydantic import TypeAdapter
 
 from pitviper.cores import CORES
-from pitviper.features.kinds import Kind
 from pitviper.index.group_file import read_row
 from pitviper.index.store import Store
 from pitviper.proto.files import stored
@@ -47,7 +43,7 @@ class Worker:
         for wanted in request.rows:
             file = self._store.read_arrays(request.collection, stored(wanted.file))
             try:
-                response.rows.append(read_row(_kind_of(wanted.kind), file, wanted.row))
+                response.rows.append(read_row(file, wanted.row))
             except (LookupError, ValueError):
                 require(False, "a row is not in its file")
         return response
@@ -56,9 +52,3 @@ class Worker:
         response = self._holding.hold(request)
         response.name, response.contract = self._name, self._contract
         return response
-
-
-@lru_cache(64)
-def _kind_of(text: str) -> Kind:
-    kind: Kind = TypeAdapter(Kind).validate_json(text)
-    return kind

@@ -528,10 +528,7 @@ class RowName(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FILE_FIELD_NUMBER: _builtins.int
-    KIND_FIELD_NUMBER: _builtins.int
     ROW_FIELD_NUMBER: _builtins.int
-    kind: _builtins.str
-    """The group's storage kind, in JSON, as a manifest has it."""
     row: _builtins.int
     @_builtins.property
     def file(self) -> Global___File: ...
@@ -539,12 +536,11 @@ class RowName(_message.Message):
         self,
         *,
         file: Global___File | None = ...,
-        kind: _builtins.str = ...,
         row: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["file", b"file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "kind", b"kind", "row", b"row"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "row", b"row"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,7 +15,7 @@ from benchmarks.pichunter import PicHunter
 from benchmarks.workspace import LARGE, Workspace
 from pitviper.cli.searching import local_service
 from pitviper.coordinator.browsing.model import Model
-from pitviper.coordinator.stored_rows import read_mapped
+from pitviper.coordinator.workers.stored_rows import read_mapped
 from pitviper.features.portraits import LAYOUT, SUBJECT, split_portraits, squared_distances
 from pitviper.gateway.browsing import USUAL_DISPLAY, Browse, Step
 from pitviper.gateway.options import SearchOptions

@@ -8,12 +8,12 @@ from urllib.parse import unquote_to_bytes
 
 from lxml import etree
 
+from pitviper.coordinator.collections.generations import Generation
 from pitviper.coordinator.examples import Marked
-from pitviper.coordinator.generations import Generation
 from pitviper.coordinator.plans import plan
 from pitviper.coordinator.search import DEFAULT_METHOD
-from pitviper.coordinator.stored_rows import read_mapped
 from pitviper.coordinator.voices import Leaf
+from pitviper.coordinator.workers.stored_rows import read_mapped
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.v1.worker_pb2 import GroupQuery
 from tests.support.mrml import configure, errors, results, step, url

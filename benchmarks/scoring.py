@@ -12,7 +12,7 @@ from benchmarks.figure import Figure
 from benchmarks.peers import Peers
 from benchmarks.queries import TOP, exact_queries, random_marks
 from benchmarks.workspace import LARGE, Workspace
-from pitviper.coordinator.generations import Generation
+from pitviper.coordinator.collections.generations import Generation
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.hits import TOTAL, decode_hits
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, ScoreResponse

@@ -12,8 +12,8 @@ from statistics import mean
 from benchmarks.figure import Figure
 from benchmarks.pisa import ALGORITHMS, ENCODINGS, Pisa, Setting, quantised
 from benchmarks.workspace import LARGE, Workspace
+from pitviper.coordinator.collections.generations import Generation
 from pitviper.coordinator.examples import Marked
-from pitviper.coordinator.generations import Generation
 from pitviper.coordinator.plans import plan
 from pitviper.coordinator.search import DEFAULT_METHOD
 from pitviper.coordinator.voices import Leaf

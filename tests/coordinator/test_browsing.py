@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pitviper.coordinator.browsing.model import Model
-from pitviper.coordinator.stored_rows import read_mapped
+from pitviper.coordinator.workers.stored_rows import read_mapped
 from pitviper.errors import InvalidRequest
 from pitviper.features import viper
 from pitviper.features.kinds import Objects, Vectors

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from pitviper.coordinator import generations
+from pitviper.coordinator.collections import generations
 from pitviper.errors import Expired, InvalidRequest, NotFound
 from pitviper.gateway.queries import Indexed
 from pitviper.index.garbage import collect_garbage, remove_collection

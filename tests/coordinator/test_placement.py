@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitviper.coordinator.division import Part, divide
-from pitviper.coordinator.placement import Layout, place
+from pitviper.coordinator.workers.division import Part, divide
+from pitviper.coordinator.workers.placement import Layout, place
 
 SHARDS = {f"shard {number}": 250_000_000 + number for number in range(300)}
 

@@ -8,10 +8,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from pitviper.coordinator import dispatch
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
+from pitviper.coordinator.workers import dispatch
+from pitviper.coordinator.workers.cluster import Cluster
+from pitviper.coordinator.workers.placement import Layout
 from pitviper.errors import Overloaded, StoreError, Unavailable, Unreachable
 from pitviper.index.manifest import publish_manifest, read_manifest
 from pitviper.index.store import Store

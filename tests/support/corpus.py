@@ -6,9 +6,9 @@ import numpy as np
 import xxhash
 from hypothesis import strategies as st
 
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
+from pitviper.coordinator.workers.cluster import Cluster
+from pitviper.coordinator.workers.placement import Layout
 from pitviper.features.kinds import Blocks, Histogram
 from pitviper.index.catalog import SourceFile
 from pitviper.index.manifest import FeatureSet, Group, Origin

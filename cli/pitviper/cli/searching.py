@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from pitviper import documents
 from pitviper.cli.asked import Asked, Found
-from pitviper.coordinator.cluster import Cluster
 from pitviper.coordinator.service import Coordinator
+from pitviper.coordinator.workers.cluster import Cluster
 from pitviper.errors import NotFound, UnreadablePicture
 from pitviper.gateway.calls import Learning
 from pitviper.gateway.definitions import OFF, USUAL

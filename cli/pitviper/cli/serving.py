@@ -15,10 +15,10 @@ from pitviper.cli.roles.process import Process, ProcessOptions, process_for
 from pitviper.cli.served_folder import index_before_serving, watching
 from pitviper.cli.welcome import print_welcome
 from pitviper.cli.workers import Workers
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
 from pitviper.coordinator.warmup import compile_kernels
+from pitviper.coordinator.workers.cluster import Cluster
+from pitviper.coordinator.workers.placement import Layout
 from pitviper.errors import PitviperError
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.queries import Example, Indexed, Query

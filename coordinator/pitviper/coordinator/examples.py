@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pitviper.coordinator.generations import Pins
-from pitviper.coordinator.stored_rows import Image, RowReader, Rows
+from pitviper.coordinator.collections.generations import Pins
+from pitviper.coordinator.workers.stored_rows import Image, RowReader, Rows
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.features.kinds import Words
 from pitviper.index.snapshot import Place

@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.coordinator.fanout import Fanout
+from pitviper.coordinator.collections.scopes import Filtered, Scope
 from pitviper.coordinator.plans import Plan
 from pitviper.coordinator.ranking import HOME, after_in, rank
-from pitviper.coordinator.scopes import Filtered, Scope
 from pitviper.coordinator.stand_ins import first_pass
+from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
 

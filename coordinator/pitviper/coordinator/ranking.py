@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitviper.coordinator.fanout import Fanout
+from pitviper.coordinator.collections.scopes import Scope
 from pitviper.coordinator.plans import Plan
-from pitviper.coordinator.scopes import Scope
 from pitviper.coordinator.weighers.weighed import MIN_FEATURES
+from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.proto.hits import IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
 from pitviper.proto.v1.worker_pb2 import GroupQuery, Rank, ScoreRequest

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from pitviper.coordinator.scopes import Scope
+from pitviper.coordinator.collections.scopes import Scope
 
 
 def draw(scopes: Sequence[Scope], seed: int, first: int, end: int) -> list[tuple[int, int, int]]:

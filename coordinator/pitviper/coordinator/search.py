@@ -5,23 +5,23 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from pitviper.coordinator.cursors import seal
+from pitviper.coordinator.collections.filters import Filter
+from pitviper.coordinator.collections.generations import Pins
+from pitviper.coordinator.collections.scopes import Scope
 from pitviper.coordinator.examples import Marked, absence_of, locate_all, read_examples
-from pitviper.coordinator.explanations import explain
-from pitviper.coordinator.fanout import Fanout
-from pitviper.coordinator.filters import Filter
-from pitviper.coordinator.generations import Pins
 from pitviper.coordinator.learning.lessons import Taught
-from pitviper.coordinator.listing import list_images
-from pitviper.coordinator.object_reports import report_scene
 from pitviper.coordinator.passes import rank_in_passes
 from pitviper.coordinator.plans import Plan, plan
 from pitviper.coordinator.ranking import HOME, Ranking, rank_in_time
+from pitviper.coordinator.responses.cursors import seal
+from pitviper.coordinator.responses.explanations import explain
+from pitviper.coordinator.responses.listing import list_images
+from pitviper.coordinator.responses.object_reports import report_scene
 from pitviper.coordinator.sampling import draw
 from pitviper.coordinator.schemes import DEFAULT_SCHEME
-from pitviper.coordinator.scopes import Scope
-from pitviper.coordinator.stored_rows import RowReader
 from pitviper.coordinator.voices import Leaf
+from pitviper.coordinator.workers.fanout import Fanout
+from pitviper.coordinator.workers.stored_rows import RowReader
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.index.snapshot import Place
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL

@@ -4,18 +4,18 @@ import logging
 from functools import partial
 
 from pitviper.coordinator.browsing.browser import Browser
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.cursors import unseal
-from pitviper.coordinator.descriptions import describe_images
+from pitviper.coordinator.collections.following import Follower
+from pitviper.coordinator.collections.generations import Generations, Pins
 from pitviper.coordinator.examples import absence_of
-from pitviper.coordinator.fanout import Fanout
-from pitviper.coordinator.following import Follower
-from pitviper.coordinator.generations import Generations, Pins
 from pitviper.coordinator.learning.lessons import Lessons
 from pitviper.coordinator.learning.study import study
+from pitviper.coordinator.responses.cursors import unseal
+from pitviper.coordinator.responses.descriptions import describe_images
 from pitviper.coordinator.search import Search
-from pitviper.coordinator.status import status_of
-from pitviper.coordinator.stored_rows import RowsFromWorkers, read_mapped
+from pitviper.coordinator.workers.cluster import Cluster
+from pitviper.coordinator.workers.fanout import Fanout
+from pitviper.coordinator.workers.status import status_of
+from pitviper.coordinator.workers.stored_rows import RowsFromWorkers, read_mapped
 from pitviper.errors import NotFound, PitviperError
 from pitviper.index.store import Store
 from pitviper.proto.links import Handlers

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pitviper.coordinator.blend import Lesson, boost, fitting, learn, teachers, usual_weights
+from pitviper.coordinator.collections.pools import PooledGroup, TermWeigher
 from pitviper.coordinator.examples import Marked
-from pitviper.coordinator.pools import PooledGroup, TermWeigher
 from pitviper.coordinator.schemes import DEFAULT_SCHEME, scheme_named
 from pitviper.coordinator.weighers.centred import VectorWeigher
 from pitviper.coordinator.weighers.histograms import HistogramWeigher

@@ -3,11 +3,11 @@
 import numpy as np
 
 from pitviper.coordinator.browsing.warmup import compile_browsing
-from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.schemes import DEFAULT_SCHEME, scheme_named
 from pitviper.coordinator.weighers.blocks import BlockWeigher
 from pitviper.coordinator.weighers.objects import ObjectWeigher
 from pitviper.coordinator.weighers.weighed import Pruning
+from pitviper.coordinator.workers.placement import Layout
 from pitviper.features.kinds import Blocks
 from pitviper.features.objects.row import ROW_BYTES
 from pitviper.index.counts import TermCounts

@@ -51,7 +51,7 @@ def coordinator(store: StoreAddress, **options: Any) -> None:
     """Place shards on workers, fan queries out to them, and merge."""
     from pitviper.cli.roles.coordinator import run_coordinator
     from pitviper.cli.roles.process import ProcessOptions
-    from pitviper.coordinator.placement import Layout
+    from pitviper.coordinator.workers.placement import Layout
 
     run_coordinator(taken(ProcessOptions, options), store, taken(Layout, options), **options)
 

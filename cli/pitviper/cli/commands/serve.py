@@ -35,7 +35,7 @@ def serve(folder: Path | None, demo: bool, workers: int, store: StoreAddress, **
         from pitviper.cli.roles.gateway import GatewayOptions
         from pitviper.cli.roles.process import ProcessOptions
         from pitviper.cli.serving import run_serve
-        from pitviper.coordinator.placement import Layout
+        from pitviper.coordinator.workers.placement import Layout
 
         bundles = taken(ProcessOptions, options), taken(GatewayOptions, options), taken(Layout, options)
         run_serve(store, folder, *bundles, demo=demo, workers=started, **options)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from pitviper.cli.roles.process import ProcessOptions, process_for
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.placement import Layout
 from pitviper.coordinator.service import Coordinator
 from pitviper.coordinator.warmup import compile_kernels
+from pitviper.coordinator.workers.cluster import Cluster
+from pitviper.coordinator.workers.placement import Layout
 from pitviper.index.address import StoreAddress
 from pitviper.index.store import Store
 from pitviper.proto.discovery import Discovery

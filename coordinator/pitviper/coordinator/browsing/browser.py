@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 from pitviper.coordinator.browsing.displays import choose, draws_for
 from pitviper.coordinator.browsing.model import Model
 from pitviper.coordinator.browsing.surveys import Survey, Surveyor
+from pitviper.coordinator.collections.filters import Filter
+from pitviper.coordinator.collections.generations import Generation, Pins
+from pitviper.coordinator.collections.scopes import Filtered
 from pitviper.coordinator.examples import absence_of
-from pitviper.coordinator.fanout import Fanout
-from pitviper.coordinator.filters import Filter
-from pitviper.coordinator.generations import Generation, Pins
-from pitviper.coordinator.listing import list_images
-from pitviper.coordinator.scopes import Filtered
-from pitviper.coordinator.stored_rows import RowReader
+from pitviper.coordinator.responses.listing import list_images
+from pitviper.coordinator.workers.fanout import Fanout
+from pitviper.coordinator.workers.stored_rows import RowReader
 from pitviper.errors import InvalidRequest
 from pitviper.features.tastes import MASS_UNIT
 from pitviper.index.catalog import signed_hash

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.coordinator.stored_rows import Image, RowReader
+from pitviper.coordinator.workers.stored_rows import Image, RowReader
 from pitviper.errors import InvalidRequest
 from pitviper.features.portraits import (
     LAYOUT,

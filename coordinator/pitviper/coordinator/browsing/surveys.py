@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pitviper.coordinator.browsing.model import Model
-from pitviper.coordinator.dispatch import Task, Work
-from pitviper.coordinator.division import Piece
-from pitviper.coordinator.fanout import Fanout
+from pitviper.coordinator.workers.dispatch import Task, Work
+from pitviper.coordinator.workers.division import Piece
+from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.features.portraits import Bytes
 from pitviper.features.tastes import Singles
 from pitviper.proto.v1.worker_pb2 import Evidence, SurveyRequest, SurveyResponse, Unit

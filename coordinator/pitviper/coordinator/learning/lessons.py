@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 from cachetools import LRUCache
 
-from pitviper.coordinator.generations import Pins
+from pitviper.coordinator.collections.generations import Pins
+from pitviper.coordinator.collections.pools import PooledGroup, Weigher
 from pitviper.coordinator.learning.contents import content_at, place_of
-from pitviper.coordinator.pools import PooledGroup, Weigher
 from pitviper.coordinator.weighers.blocks import BlockWeigher
 from pitviper.coordinator.weighers.words import WordWeigher
 from pitviper.proto.factors import feature_factors, group_factor

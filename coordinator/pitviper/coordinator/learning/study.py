@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.coordinator.blend import boost
-from pitviper.coordinator.generations import Generation
+from pitviper.coordinator.collections.generations import Generation
+from pitviper.coordinator.collections.pools import PooledGroup
 from pitviper.coordinator.learning.contents import content_at, place_of
-from pitviper.coordinator.pools import PooledGroup
-from pitviper.coordinator.stored_rows import Image, RowReader, Rows
 from pitviper.coordinator.weighers.histograms import HistogramWeigher
 from pitviper.coordinator.weighers.objects import ObjectWeigher
+from pitviper.coordinator.workers.stored_rows import Image, RowReader, Rows
 from pitviper.features.kinds import WORD, Blocks, Words
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.proto.factors import looked_up

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pitviper.coordinator.placement import Layout, place
+from pitviper.coordinator.workers.placement import Layout, place
 from pitviper.index.manifest import Manifest, Segment
 from pitviper.proto.discovery import Discovery
 from pitviper.proto.files import wire_file

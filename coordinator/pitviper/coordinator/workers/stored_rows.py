@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from cachetools import LRUCache
 
-from pitviper.coordinator.dispatch import Task, Work
-from pitviper.coordinator.division import Piece
-from pitviper.coordinator.fanout import Fanout
+from pitviper.coordinator.workers.dispatch import Task, Work
+from pitviper.coordinator.workers.division import Piece
+from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.index.arrays import Arrays
 from pitviper.index.group_file import read_row
 from pitviper.index.snapshot import Place, Snapshot

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from cachetools import LRUCache, TTLCache
 
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.filters import Filter
-from pitviper.coordinator.pools import PooledGroup, pool
-from pitviper.coordinator.scopes import Filtered
+from pitviper.coordinator.collections.filters import Filter
+from pitviper.coordinator.collections.pools import PooledGroup, pool
+from pitviper.coordinator.collections.scopes import Filtered
+from pitviper.coordinator.workers.cluster import Cluster
 from pitviper.errors import Expired, NotFound, StoreError
 from pitviper.features.kinds import Words
 from pitviper.index.history import History

@@ -12,9 +12,9 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.division import Part, Piece, divide
-from pitviper.coordinator.pace import Pace
+from pitviper.coordinator.workers.cluster import Cluster
+from pitviper.coordinator.workers.division import Part, Piece, divide
+from pitviper.coordinator.workers.pace import Pace
 from pitviper.errors import InvalidRequest, Late, Overloaded, PitviperError, Unavailable, Unreachable
 from pitviper.proto.links import Cancel
 from pitviper.proto.peers import Peer

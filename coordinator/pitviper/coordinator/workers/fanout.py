@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.columns import Columns
-from pitviper.coordinator.dispatch import Dispatch, Task, Work
-from pitviper.coordinator.division import Piece
-from pitviper.coordinator.pace import Pace
-from pitviper.coordinator.scopes import Listed
+from pitviper.coordinator.collections.scopes import Listed
+from pitviper.coordinator.workers.cluster import Cluster
+from pitviper.coordinator.workers.columns import Columns
+from pitviper.coordinator.workers.dispatch import Dispatch, Task, Work
+from pitviper.coordinator.workers.division import Piece
+from pitviper.coordinator.workers.pace import Pace
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.hits import IMAGE_ID, ROW, SEGMENT, TOTAL, Hits, decode_hits, merge
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, Unit

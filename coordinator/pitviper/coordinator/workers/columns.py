@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pitviper.coordinator.division import Piece
+from pitviper.coordinator.workers.division import Piece
 from pitviper.index.rows import padded
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.hits import Hits

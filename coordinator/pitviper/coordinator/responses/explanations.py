@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.coordinator.object_reports import report_matches
 from pitviper.coordinator.plans import Plan
-from pitviper.coordinator.stored_rows import Rows
+from pitviper.coordinator.responses.object_reports import report_matches
+from pitviper.coordinator.workers.stored_rows import Rows
 from pitviper.features.kinds import WORD, Blocks, Kind, Words
 from pitviper.index.snapshot import Snapshot
 from pitviper.proto.v1 import coordinator_pb2 as wire

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.coordinator.filters import Filter
+from pitviper.coordinator.collections.filters import Filter
 from pitviper.index.rows import MAX_ROWS, pack_mask
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.proto.files import wire_file

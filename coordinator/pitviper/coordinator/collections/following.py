@@ -8,8 +8,8 @@ import logging
 import threading
 import time
 
-from pitviper.coordinator.cluster import Cluster
-from pitviper.coordinator.generations import RECHECK_SECONDS, Generation, Generations
+from pitviper.coordinator.collections.generations import RECHECK_SECONDS, Generation, Generations
+from pitviper.coordinator.workers.cluster import Cluster
 from pitviper.errors import PitviperError, StoreError
 
 _FIRST_GLANCE_SECONDS, _GLANCE_SECONDS = 0.002, 0.05

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pitviper.coordinator.cluster import Cluster
+from pitviper.coordinator.workers.cluster import Cluster
 from pitviper.index.manifest import Manifest
 from pitviper.proto.v1 import coordinator_pb2 as wire
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pitviper.coordinator.generations import Pins
+from pitviper.coordinator.collections.generations import Pins
 from pitviper.proto.v1 import coordinator_pb2 as wire
 
 

@@ -1,0 +1,1 @@
+"""What a response says of its images, and the cursor by which a search goes on."""

@@ -8,6 +8,7 @@ import gc
 import threading
 
 _LOADING_SECONDS = 3
+_COLLECTIONS_BETWEEN_FULL_ONES = 1000
 
 
 def spare_start_and_end() -> None:
@@ -16,3 +17,9 @@ def spare_start_and_end() -> None:
     resuming.daemon = True
     resuming.start()
     atexit.register(gc.freeze)
+
+
+def spare_long_lists() -> None:
+    """A table's rows are millions of objects that all stay, and each full collection walks them again."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, _COLLECTIONS_BETWEEN_FULL_ONES)

@@ -129,7 +129,8 @@ class _BadQuotes(InvalidRequest):
 def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, int, list[str]]]:
     """Each row that is not blank from line `start` on, with the numbers of its first and last lines."""
     padding = re.compile(f'(?<!")" +(?={re.escape(separator)}|$)')
-    unpadded = (padding.sub('"', line) + "\n" for line in islice(lines, start - 1, None))
+    rest = islice(lines, start - 1, None)
+    unpadded = ((padding.sub('"', line) if '" ' in line else line) + "\n" for line in rest)
     reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
     while (line := start + reader.line_num) <= len(lines):
         try:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
+import orjson
+
 Fields = dict[str, list[str]]
 """Such as `title`, `caption`, `keywords`, or a table's column. Names are lower case; no list is empty."""
 
@@ -46,4 +48,4 @@ def encode_annotations(annotations: Annotations) -> bytes:
 
 
 def decode_annotations(content: bytes) -> dict[Source, Fields]:
-    return json.loads(content) if content else {}
+    return orjson.loads(content) if content else {}

@@ -68,7 +68,7 @@ def match_rows(table: Table, folder: bytes, paths: Iterable[bytes]) -> Matches:
 
 class _Images:
     def __init__(self, table: Table, folder: bytes, paths: Iterable[bytes]) -> None:
-        names = {_name(spelling) for row in table.rows for spelling in (row.path, _cleaned(row.path))}
+        names = {_name(spelling) for row in table.rows for spelling in {row.path, _cleaned(row.path)}}
         self._exact = {
             path
             for path in map(os.fsdecode, paths)

@@ -27,7 +27,9 @@ def decode_text(content: bytes, *, is_html: bool = False) -> str:
 
 
 def one_line(text: str) -> str:
-    return _GAPS.sub(" ", text).strip()
+    # A table has millions of cells, and nearly all have nothing to replace.
+    is_plain = text.isprintable() and "  " not in text
+    return (text if is_plain else _GAPS.sub(" ", text)).strip()
 
 
 def gather(values: Iterable[tuple[str, str]]) -> Fields:

@@ -83,7 +83,7 @@ def test_a_marked_image_that_is_off_the_record_is_skipped_unless_it_is_all_there
 
 
 @pytest.mark.parametrize(
-    "call", [lambda s: ask(s, [(1, THIRD)]).results, lambda s: s.thumbnail(Indexed(NAME, THIRD))]
+    "call", [lambda s: ask(s, [(1, THIRD)]).results, lambda s: s.images.thumbnail(Indexed(NAME, THIRD))]
 )
 def test_a_call_whose_files_were_collected_starts_again_on_the_newest(service, store, monkeypatch, call):
     monkeypatch.setattr(generations, "RECHECK_SECONDS", 1e9)

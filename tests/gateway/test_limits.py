@@ -8,7 +8,7 @@ import psutil
 import pytest
 from lxml import etree
 
-from pitviper.gateway import service
+from pitviper.gateway import examples
 from pitviper.gateway.mrml import requests
 from pitviper.index.store import Store
 from tests.support import corpus
@@ -85,7 +85,7 @@ def test_a_session_cannot_be_filled_without_bound(museum):
 
 
 def test_uploads_past_the_pixel_limit_are_refused(library, database, monkeypatch):
-    monkeypatch.setattr(service, "MAX_UPLOADED_PIXELS", 100_000)
+    monkeypatch.setattr(examples, "MAX_UPLOADED_PIXELS", 100_000)
     upload = "data:;base64," + base64.b64encode((library / "scenes/red/0.jpg").read_bytes()).decode()
     with gateway(Store(library / "store"), database) as client:
         assert results(client.send(step(upload)))

@@ -81,7 +81,7 @@ def _grid(answer: documents.Answer, service: SearchService, most: int) -> str:
     # Imported here, because it brings the HTTP client with it.
     from pitviper.client.gallery import grid_of
 
-    return grid_of(answer, lambda image: service.thumbnail(image_of(image)), most)
+    return grid_of(answer, lambda image: service.images.thumbnail(image_of(image)), most)
 
 
 class _Images:
@@ -106,7 +106,7 @@ class _Images:
         choices = [Indexed(c.name, relative_path(os.fsencode(image), c.folder)) for c in self._collections]
         for choice in choices:
             with suppress(NotFound):
-                self._service.thumbnail(choice)
+                self._service.images.thumbnail(choice)
                 return choice
         if not os.path.exists(image):
             self.unknown.append(image)

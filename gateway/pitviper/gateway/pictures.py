@@ -76,7 +76,7 @@ class Pictures:
         if (image := self.indexed(url, collections)) is None:
             return True
         try:
-            self._service.thumbnail(image)
+            self._service.images.thumbnail(image)
         except NotFound:
             # One that was deleted during a search is left to the service, which answers with a notice.
             return os.path.exists(path)

@@ -105,6 +105,11 @@ def searchable_groups(collections: Iterable[wire.Collection]) -> list[FeatureGro
     return list({(group.name, group.version): group for group in groups}.values())
 
 
+def weight_in(method: wire.Method, group: FeatureGroup) -> float:
+    """Unless it is stated, a model's group counts only in the blend."""
+    return method.groups.get(group.name, float(method.blend or not isinstance(group, LearnedGroup)))
+
+
 def check_limit(count: int, limit: int, things: str) -> None:
     if count > limit:
         raise InvalidRequest(f"{count:,} {things} are past the limit of {limit:,}")
@@ -164,8 +169,7 @@ def _takes_words(group: FeatureGroup) -> bool:
 
 
 def _is_used(group: FeatureGroup, request: wire.SearchRequest) -> bool:
-    is_learned = isinstance(group, LearnedGroup)
-    return any(method.groups.get(group.name, method.blend or not is_learned) for method in request.methods)
+    return any(weight_in(method, group) for method in request.methods)
 
 
 def _add_words(

@@ -20,10 +20,10 @@ from typing import IO, NamedTuple
 from pitviper.annotations.fields import Fields, decode_annotations, merged
 from pitviper.annotations.text import one_line
 from pitviper.errors import InvalidRequest, NotFound, PitviperError
+from pitviper.gateway.images import Images
 from pitviper.gateway.meta.paths import shown_path
 from pitviper.gateway.queries import Indexed
 from pitviper.gateway.requests import check_limit
-from pitviper.gateway.service import SearchService
 from pitviper.printable import printable
 from pitviper.proto.v1.coordinator_pb2 import Description
 
@@ -51,13 +51,13 @@ class Entry(NamedTuple):
         return merged(decode_annotations(self.described.annotations))
 
 
-def entries_of(service: SearchService, images: Sequence[Indexed]) -> list[Entry]:
+def entries_of(images: Images, listed: Sequence[Indexed]) -> list[Entry]:
     """Each once. One of a collection that the viewer may not see refuses them all."""
-    check_limit(len(images), MAX_IMAGES, "images")
-    distinct, entries = list(dict.fromkeys(images)), list[Entry]()
+    check_limit(len(listed), MAX_IMAGES, "images")
+    distinct, entries = list(dict.fromkeys(listed)), list[Entry]()
     for start in range(0, len(distinct), _DESCRIBED_AT_ONCE):
         batch = distinct[start : start + _DESCRIBED_AT_ONCE]
-        entries += map(Entry, batch, service.descriptions(batch))
+        entries += map(Entry, batch, images.descriptions(batch))
     return entries
 
 
@@ -67,13 +67,13 @@ def as_csv(entries: Sequence[Entry], url_of: Callable[[Indexed], str]) -> Iterat
     )
 
 
-def as_zip(service: SearchService, entries: Sequence[Entry]) -> Iterator[bytes]:
+def as_zip(images: Images, entries: Sequence[Entry]) -> Iterator[bytes]:
     """One that is past the limit is refused now, and not as it is read."""
     if (size := sum(entry.described.size for entry in entries)) > MAX_ZIP_BYTES:
         raise InvalidRequest(
             f"the originals have {size / 2**30:,.1f} GiB, past the limit of {MAX_ZIP_BYTES >> 30} GiB"
         )
-    return _archive(service, entries)
+    return _archive(images, entries)
 
 
 def _table(entries: Sequence[Entry], heading: str, places: Sequence[tuple[str, str]]) -> Iterator[bytes]:
@@ -124,11 +124,11 @@ class _Outlet(io.RawIOBase):
         return b"".join(pieces)
 
 
-def _archive(service: SearchService, entries: Sequence[Entry]) -> Iterator[bytes]:
+def _archive(images: Images, entries: Sequence[Entry]) -> Iterator[bytes]:
     outlet, names, places = _Outlet(), _Names(), []
     with zipfile.ZipFile(outlet, "w") as archive:
         for entry in entries:
-            file, remark = _opened(service, entry)
+            file, remark = _opened(images, entry)
             name = names.of(entry.image, b".small.jpg" if remark else b"") if file else ""
             places.append((name, remark))
             if file:
@@ -141,18 +141,18 @@ def _archive(service: SearchService, entries: Sequence[Entry]) -> Iterator[bytes
     yield outlet.drained()
 
 
-def _opened(service: SearchService, entry: Entry) -> tuple[IO[bytes] | None, str]:
+def _opened(images: Images, entry: Entry) -> tuple[IO[bytes] | None, str]:
     try:
-        if relayed := service.relayed(entry.image):
+        if relayed := images.relayed(entry.image):
             return io.BytesIO(relayed.content), ""
     except PitviperError as error:
         return None, str(error)
     with suppress(NotFound):
         if entry.described.is_indexed:
             with suppress(OSError):
-                if path := service.original(*entry):
+                if path := images.original(*entry):
                     return open(path, "rb"), ""
-            return io.BytesIO(service.preview(*entry) or service.thumbnail(entry.image)), _NO_ORIGINAL
+            return io.BytesIO(images.smaller_copy(*entry)), _NO_ORIGINAL
     return None, _GONE
 
 

@@ -27,19 +27,20 @@ register_url_convertor("any_path", _AnyPath())
 def thumbnail(request: Request) -> Response:
     caller, image = _requested(request)
     with caller.turn(caller.backend.turns_for_picture(image)) as service, Stage("picture"):
-        return _jpeg_response(request, service.thumbnail(image))
+        return _jpeg_response(request, service.images.thumbnail(image))
 
 
 def original(request: Request) -> Response:
     caller, image = _requested(request)
     with caller.turn(caller.backend.turns_for_picture(image)) as service, Stage("picture"):
-        if relayed := service.relayed(image):
+        images = service.images
+        if relayed := images.relayed(image):
             return Response(relayed.content, headers=_headers_for(request), media_type=relayed.media_type)
-        described = service.description(image)
-        stored = partial(service.preview, image, described)
-        if not (path := service.original(image, described)):
-            return _jpeg_response(request, stored() or service.thumbnail(image))
+        described = images.description(image)
+        if not (path := images.original(image, described)):
+            return _jpeg_response(request, images.smaller_copy(image, described))
     if request.query_params.get("fit") == "screen":
+        stored = partial(images.preview, image, described)
         with caller.turn(caller.backend.slow_turns), Stage("preview"):
             if jpeg := caller.backend.previews.for_screen(path, described.checksum, stored):
                 return _jpeg_response(request, jpeg)

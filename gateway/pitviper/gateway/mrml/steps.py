@@ -8,6 +8,7 @@ from urllib.parse import unquote_to_bytes
 from pitviper.errors import InvalidRequest
 from pitviper.features.cropping import WHOLE, parse_region
 from pitviper.features.groups import Box
+from pitviper.gateway.examples import MAX_EXAMPLES
 from pitviper.gateway.log.entries import Mark
 from pitviper.gateway.log.steps import details_of, mark_of
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, collections_in, template_named
@@ -17,7 +18,6 @@ from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.pictures import Allowance, Pictures
 from pitviper.gateway.queries import Example, Indexed, Query, is_neutral, object_numbers
 from pitviper.gateway.requests import MAX_LISTED, check_limit
-from pitviper.gateway.service import MAX_EXAMPLES
 from pitviper.gateway.settings import Settings
 
 MARK_LISTS = ("user-relevance-element-list", "user-relevance-list")

@@ -49,7 +49,7 @@ def _edit(caller: Caller, image: Indexed, fields: dict[str, list[str] | None] | 
 
 def _annotations(caller: Caller, image: Indexed) -> documents.Annotations:
     with caller.turn() as service:
-        described = service.description(image)
+        described = service.images.description(image)
     by_source = decode_annotations(described.annotations)
     may_edit = caller.viewer.may_edit(image.collection) and not service.engine_of(image.collection)
     shown, edited = merged(by_source), by_source.pop("edited", {})

@@ -11,11 +11,11 @@ from pitviper.features.cropping import WHOLE
 from pitviper.features.groups import Box
 from pitviper.gateway import queries
 from pitviper.gateway.documenting import image_of
+from pitviper.gateway.examples import MAX_EXAMPLES
 from pitviper.gateway.options import MAX_COLLECTIONS, SearchOptions
 from pitviper.gateway.pictures import Allowance, Pictures
 from pitviper.gateway.queries import Indexed, Query, Upload, is_neutral
 from pitviper.gateway.requests import MAX_FOLDERS, MAX_LISTED
-from pitviper.gateway.service import MAX_EXAMPLES
 
 SCHEMAS = "#/components/schemas/"
 _MAX_KEYWORDS = _MAX_OBJECTS = 1000

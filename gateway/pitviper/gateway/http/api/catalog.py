@@ -8,13 +8,12 @@ from fastapi import APIRouter, Query
 
 from pitviper import documents
 from pitviper.errors import InvalidRequest
-from pitviper.features.groups import LearnedGroup
 from pitviper.gateway import queries
 from pitviper.gateway.definitions import ALGORITHMS, DEFINITIONS, MAX_WEIGHT
 from pitviper.gateway.http.api.asking import Name
 from pitviper.gateway.http.callers import Calling
 from pitviper.gateway.options import MAX_COLLECTIONS, Method, SearchOptions
-from pitviper.gateway.requests import OBJECTS, request_for, searchable_groups
+from pitviper.gateway.requests import OBJECTS, request_for, searchable_groups, weight_in
 from pitviper.proto.v1.coordinator_pb2 import Collection
 
 _TYPES: dict[object, Literal["choice", "switch", "integer", "number"]] = {
@@ -69,13 +68,10 @@ def algorithms(
 
 
 def _weights(algorithm: str, described: Mapping[str, Collection]) -> dict[str, float]:
-    """Each group's, unless another is stated."""
+    """What each group weighs in this algorithm by default."""
     query, options = queries.Query(list(described)), SearchOptions(algorithm=algorithm)
     method = request_for(query, options, described.__getitem__).methods[0]
-    return {
-        group.name: method.groups.get(group.name, float(method.blend or not isinstance(group, LearnedGroup)))
-        for group in searchable_groups(described.values())
-    }
+    return {group.name: weight_in(method, group) for group in searchable_groups(described.values())}
 
 
 def _sheet(algorithm: str, weights: Mapping[str, float], off: set[str]) -> Iterator[documents.Property]:

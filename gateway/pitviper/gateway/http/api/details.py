@@ -18,9 +18,7 @@ def image(caller: Calling, image_id: Annotated[ImageId, Query(alias="id")]) -> d
     """Give an image's URLs and annotations."""
     named = image_of(image_id)
     with caller.turn() as service:
-        original = service.original(named, described := service.description(named))
-    annotations, size = (
-        merged(decode_annotations(described.annotations)),
-        described.size if original else None,
-    )
+        described = service.images.description(named)
+        size = described.size if service.images.original(named, described) else None
+    annotations = merged(decode_annotations(described.annotations))
     return {**image_document(named, caller.urls_in), "annotations": annotations, "bytes": size}

@@ -53,8 +53,8 @@ def _export(caller: Caller, body: bytes) -> Response:
         return urls_in(origin, image.collection, None)(image.path)[0]
 
     with caller.turn(caller.backend.slow_turns) as service:
-        entries = entries_of(service, list(map(image_of, asked.images)))
-    content = as_zip(service, entries) if asked.format == "zip" else as_csv(entries, url_of)
+        entries = entries_of(service.images, list(map(image_of, asked.images)))
+    content = as_zip(service.images, entries) if asked.format == "zip" else as_csv(entries, url_of)
     headers = {"Content-Disposition": f'attachment; filename="pitviper.{asked.format}"'}
     return StreamingResponse(content, headers=headers, media_type=_TYPES[asked.format])
 

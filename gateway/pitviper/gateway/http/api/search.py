@@ -14,6 +14,7 @@ from starlette.routing import Route
 from pitviper import documents
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.documenting import answer_document
+from pitviper.gateway.examples import MAX_EXAMPLES
 from pitviper.gateway.http.api.asking import SCHEMAS, Search, Sources
 from pitviper.gateway.http.callers import Caller
 from pitviper.gateway.http.gate import MAX_BODY_BYTES, allow_body, reserve_of
@@ -23,7 +24,6 @@ from pitviper.gateway.log.steps import details_of, mark_of
 from pitviper.gateway.pictures import Allowance, Pictures
 from pitviper.gateway.queries import Query
 from pitviper.gateway.requests import check_limit
-from pitviper.gateway.service import MAX_EXAMPLES
 from pitviper.printable import printable
 from pitviper.telemetry.metrics import Stage
 

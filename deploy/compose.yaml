@@ -1,4 +1,4 @@
-# A cluster on one machine. Its settings are in example.env, and its manual is docs/deployment.md.
+# A cluster on one machine. Its settings are in example.env, and its manual is docs/cluster.md.
 name: pitviper
 
 x-confined: &confined

@@ -1,4 +1,4 @@
-# docs/deployment.md is the manual, and ../examples has values to start from.
+# docs/cluster.md is the manual, and ../examples has values to start from.
 
 image:
   # Required: where you pushed the image of deploy/Dockerfile.

@@ -11,7 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
-from pitviper.errors import Unavailable
+from pitviper.errors import Unavailable, UnreadablePicture
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,6 +41,15 @@ class ChildPool:
             return failed
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def run_within(self, seconds: float, work: Callable[[], Result]) -> Result:
+        """Waits for work on one picture. If the child crashes or hangs, that picture is unreadable."""
+        self.replace_if_dead()
+        try:
+            return self.submit(_in_time, work, seconds).result()
+        except BrokenProcessPool:
+            self.close()
+            raise UnreadablePicture(cause_of_death(seconds)) from None
 
     def replace_if_dead(self) -> None:
         """So that the next work is not blamed for a child that died while it was idle."""
@@ -74,6 +83,11 @@ def dying_after(seconds: float) -> Iterator[None]:
 
 def cause_of_death(seconds: float) -> str:
     return f"the decoder crashed, ran out of memory or hung for {seconds:g} s"
+
+
+def _in_time(work: Callable[[], Result], seconds: float) -> Result:
+    with dying_after(seconds):
+        return work()
 
 
 def _prepare_process() -> None:

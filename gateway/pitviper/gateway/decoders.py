@@ -5,7 +5,6 @@ import io
 import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
 from functools import partial
 from queue import Empty, LifoQueue
@@ -18,7 +17,7 @@ from pitviper.cores import CORES
 from pitviper.errors import Overloaded, PitviperError, Unavailable, UnreadablePicture
 from pitviper.features.cropping import WHOLE
 from pitviper.features.groups import Box, TextGroup, groups_of, learned_groups_of
-from pitviper.features.isolation import ChildPool, cause_of_death, dying_after
+from pitviper.features.isolation import ChildPool
 from pitviper.indexing.options import DEFAULT_FEATURES
 
 if TYPE_CHECKING:
@@ -118,11 +117,7 @@ class IsolatedDecoders:
         except Empty:
             raise Overloaded("too many pictures are waiting to be decoded: try again") from None
         try:
-            child.replace_if_dead()
-            return child.submit(_in_time, work, SECONDS_PER_PICTURE).result()
-        except BrokenProcessPool:
-            child.close()
-            raise UnreadablePicture(cause_of_death(SECONDS_PER_PICTURE)) from None
+            return child.run_within(SECONDS_PER_PICTURE, work)
         finally:
             self._idle.put(child)
 
@@ -152,8 +147,3 @@ def _identity_of(file: Source) -> Hashable:
 
 def _size_of(extracted: Extracted) -> int:
     return sum(500 + len(row) for _, row in extracted.rows.values())
-
-
-def _in_time(work: Callable[[], _Result], seconds: float) -> _Result:
-    with dying_after(seconds):
-        return work()

@@ -41,6 +41,10 @@ def urls_in(origin: str, collection: str, sign: Callable[[bytes], str] | None) -
     return urls_of
 
 
+def unsigned_url(origin: str, image: Indexed) -> str:
+    return url_prefix(origin, IMAGES, image.collection) + quote_from_bytes(image.path)
+
+
 def ticket_at(url_path: str) -> str | None:
     return match[1] if (match := _TICKET.match(url_path)) else None
 

@@ -24,7 +24,7 @@ class Previews:
         self._kept = LRUCache[str, bytes](_KEPT_BYTES, lambda jpeg: len(jpeg) + _ENTRY_BYTES)
 
     def for_screen(self, path: bytes, checksum: str, stored: Callable[[], bytes]) -> bytes:
-        """Nothing, if the original will do."""
+        """The stored preview or a new one. Empty if the original will do."""
         with self._lock:
             jpeg = self._kept.get(checksum)
         if jpeg is None:

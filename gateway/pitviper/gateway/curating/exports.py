@@ -86,16 +86,8 @@ def _table(entries: Sequence[Entry], heading: str, places: Sequence[tuple[str, s
     )
     for entry, place in zip(entries, places, strict=True):
         (collection, path), fields = entry.image, entry.fields
-        size = str(entry.described.size or "")
-        yield _line(
-            [
-                collection,
-                printable(shown_path(path)),
-                size,
-                *place,
-                *(_cell(fields.get(n, ())) for n in names),
-            ]
-        )
+        about = collection, printable(shown_path(path)), str(entry.described.size or "")
+        yield _line([*about, *place, *(_cell(fields.get(name, ())) for name in names)])
 
 
 def _cell(values: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from pitviper.errors import PitviperError
@@ -38,9 +38,9 @@ _log = logging.getLogger(__name__)
 
 class RemoteCollection(NamedTuple):
     name: str
-    """Here."""
+    """What this server calls it."""
     id: str
-    """There."""
+    """What its engine calls it."""
     images: int
     is_pitviper: bool
     """Then it takes words, regions and data: URLs, of which standard MRML knows nothing."""
@@ -82,14 +82,11 @@ class Engine:
         return url if self.settings.pictures.covers(url) else (address.host, address.port, url)
 
     def algorithm_for(self, collection: RemoteCollection, wanted: str) -> tuple[Algorithm | str, bool]:
-        """And whether it is the one that was wanted."""
+        """The wanted one and True, or else the engine's usual one and False."""
         known = self._algorithms
         if collection.id not in known:
-            session = self._signed_in()
-            try:
+            with self._listing_session() as session:
                 known[collection.id] = {a.id: a for a in session.algorithms(collection.id)[:MAX_COLLECTIONS]}
-            finally:
-                _discard(session)
         offered, usual = known[collection.id], self.settings.algorithm
         if wanted != DEFAULT_ALGORITHM and wanted in offered:
             return offered[wanted], True
@@ -121,16 +118,18 @@ class Engine:
                 _discard(session)
 
     def _listed(self) -> list[Collection]:
-        session = self._signed_in()
-        try:
+        with self._listing_session() as session:
             return session.collections()
+
+    @contextmanager
+    def _listing_session(self) -> Iterator[Session]:
+        """A listing needs a session only to carry credentials."""
+        has_credentials = self.settings.address.user or self.settings.address.password
+        session = self._client.open_session() if has_credentials else Session(self._client, "")
+        try:
+            yield session
         finally:
             _discard(session)
-
-    def _signed_in(self) -> Session:
-        """A listing needs a session only to carry credentials."""
-        address = self.settings.address
-        return self._client.open_session() if address.user or address.password else Session(self._client, "")
 
     def _taken_up(self, listed: Iterable[Collection]) -> Iterator[RemoteCollection]:
         wanted = self.settings.collections

@@ -13,7 +13,7 @@ from pitviper.errors import InvalidRequest
 from pitviper.gateway.accounts.guard import check_rights, unknown_to
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.decoders import Source
-from pitviper.gateway.locations import urls_in
+from pitviper.gateway.locations import unsigned_url
 from pitviper.gateway.meta.engine import SEPARATOR, Engine, RemoteCollection
 from pitviper.gateway.meta.paths import Paths, Urls
 from pitviper.gateway.meta.search import Local, MetaSearch
@@ -41,7 +41,7 @@ class Engines:
 
     @contextmanager
     def kept(self) -> Iterator[None]:
-        """Its end waits for no engine."""
+        """Follows each engine's list of collections. Leaving the block waits for none of them."""
         stopping = threading.Event()
         for engine in self._engines.values():
             address = engine.settings.address
@@ -62,13 +62,10 @@ class Engines:
 
     def link_to(self, image: Indexed) -> str | None:
         """Never a signed one, which would lend an engine its user's rights."""
-        return (
-            urls_in(self._origin, image.collection, None)(image.path)[0]
-            if self._is_open(image.collection)
-            else None
-        )
+        return unsigned_url(self._origin, image) if self._is_open(image.collection) else None
 
     def concern(self, query: Query, options: SearchOptions) -> bool:
+        """Whether it searches a collection of theirs, or names one of their images."""
         return any(map(self.owner_of, _named_in(query, options)))
 
     def collections(self, viewer: Viewer) -> list[wire.Collection]:
@@ -115,9 +112,8 @@ class Engines:
                 self._permitted(viewer, name)
         searched = options.collections or query.collections
         for leaf in options.leaves():
-            if leaf.collections != options.collections and any(
-                map(self.owner_of, (*leaf.collections, *searched))
-            ):
+            is_remote = any(map(self.owner_of, (*leaf.collections, *searched)))
+            if is_remote and leaf.collections != options.collections:
                 raise InvalidRequest(
                     "a nested algorithm cannot choose its own collections in a search of another engine: "
                     "name them all for the whole search"
@@ -130,11 +126,9 @@ class Engines:
     def _permitted(self, viewer: Viewer, name: str) -> Engine:
         check_rights(viewer, [name])
         engine = self.owner_of(name)
-        if not engine or not (
-            is_valid_name(name) if engine.collections is None else name in engine.collections
-        ):
-            raise unknown_to(viewer, [name])
-        return engine
+        if engine and (is_valid_name(name) if engine.collections is None else name in engine.collections):
+            return engine
+        raise unknown_to(viewer, [name])
 
 
 def _named_in(query: Query, options: SearchOptions) -> dict[str, None]:

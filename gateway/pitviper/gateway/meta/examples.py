@@ -46,12 +46,8 @@ class Examples:
         open_local: Callable[[Indexed], Source],
         notices: Notices,
     ) -> None:
-        self._marked, self._link_to, self._open_local, self._notices = (
-            marked,
-            engines.link_to,
-            open_local,
-            notices,
-        )
+        self._marked, self._notices = marked, notices
+        self._link_to, self._open_local = engines.link_to, open_local
         self._remote: dict[Indexed | Upload, _Remote] = {
             picture: _Remote(engine, engines.paths.urls_of(picture))
             for picture, *_ in marked

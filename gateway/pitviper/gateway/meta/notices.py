@@ -28,9 +28,5 @@ class Notices:
 
     def add_failure(self, effect: str, error: PitviperError) -> None:
         _log.warning("%s: %s", effect, error)
-        cause = (
-            str(error)
-            if self._viewer.is_admin
-            else _CAUSES.get(type(error), "the server's log has the cause")
-        )
-        self.add(f"{effect}: {cause}")
+        rough = _CAUSES.get(type(error), "the server's log has the cause")
+        self.add(f"{effect}: {error if self._viewer.is_admin else rough}")

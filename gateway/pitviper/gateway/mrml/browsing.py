@@ -39,7 +39,7 @@ def is_browsing(algorithm: Element) -> bool:
 
 
 def read_browsing(algorithm: Element, otherwise: Sequence[str], describe: Describe) -> tuple[str, Configured]:
-    """As `read_algorithm`."""
+    """The id that the client gave it, and how it is configured."""
     if algorithm.find("algorithm") is not None:
         raise InvalidRequest(f"the algorithm {BROWSE!r} takes no nested algorithms")
     collections = collections_in(algorithm)
@@ -74,10 +74,8 @@ def read_browsing_step(
     asked = Browse(
         trail.collection, trail.steps, size, trail.seed, query.folders, query.keywords, options.annotations
     )
-    details = details_of(query, options, algorithm_id_in(element, "algorithm-id")) | {
-        "algorithm-type": BROWSE
-    }
-    return BrowsingStep(asked, trail, notices, details)
+    details = details_of(query, options, algorithm_id_in(element, "algorithm-id"))
+    return BrowsingStep(asked, trail, notices, details | {"algorithm-type": BROWSE})
 
 
 def _continued(

@@ -25,7 +25,7 @@ from pitviper.gateway.mrml.browsing import (
 from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.sheets import browsing_sheet, property_sheet
 from pitviper.gateway.mrml.spelling import check_spelling
-from pitviper.gateway.mrml.steps import read_step
+from pitviper.gateway.mrml.steps import Step, read_step
 from pitviper.gateway.mrml.trails import encode_trail
 from pitviper.gateway.mrml.visit import Visit
 from pitviper.gateway.pictures import Allowance, Pictures
@@ -53,11 +53,14 @@ class _Exchange:
     def _service(self) -> SearchService:
         return self._backend.service.seen_by(self.visit.viewer())
 
+    def _party_of(self, service: SearchService) -> str:
+        return service.viewer.name or self._address
+
     @contextmanager
     def _turn(self) -> Iterator[SearchService]:
         """Listings call the coordinator too, so a flood of them would take its room from searches."""
         service = self._service()
-        with self._backend.quick_turns.taken_by(service.viewer.name or self._address):
+        with self._backend.quick_turns.taken_by(self._party_of(service)):
             yield service
 
     def _groups(self) -> set[str]:
@@ -152,23 +155,22 @@ class _Exchange:
             return replies.encode(property_sheet(service.collection(name).groups))
 
     def query_step(self, request: Element) -> bytes:
-        backend, settings, service = self._backend, self.visit.current().settings, self._service()
-        pictures = Pictures(service, backend.origins, backend.outside)
-        if configured := browsing_in(settings, algorithm_id_in(request, "algorithm-id")):
-            session = self.visit.current()
-            return self._browse(
-                read_browsing_step(request, configured, session, service.default_collection, pictures)
-            )
-        step = read_step(request, settings, service.default_collection, pictures, self._allowance)
-        with backend.turns_for(step.query, step.options).taken_by(service.viewer.name or self._address):
+        backend, session, service = self._backend, self.visit.current(), self._service()
+        pictures, default = Pictures(service, backend.origins, backend.outside), service.default_collection
+        if configured := browsing_in(session.settings, algorithm_id_in(request, "algorithm-id")):
+            return self._browse(service, read_browsing_step(request, configured, session, default, pictures))
+        return self._search(service, read_step(request, session.settings, default, pictures, self._allowance))
+
+    def _search(self, service: SearchService, step: Step) -> bytes:
+        with self._backend.turns_for(step.query, step.options).taken_by(self._party_of(service)):
             found = service.search(step.query, step.options)
             with Stage("reply"):
-                reply = replies.query_result(found, partial(backend.urls_for, service.viewer))
+                reply = replies.query_result(found, partial(self._backend.urls_for, service.viewer))
         self.visit.log("query-step", step.details, step.marks)
         return reply
 
-    def _browse(self, step: BrowsingStep) -> bytes:
-        with self._turn() as service:
+    def _browse(self, service: SearchService, step: BrowsingStep) -> bytes:
+        with self._backend.quick_turns.taken_by(self._party_of(service)):
             results, notices, unseen, plausible = service.browse(step.asked)
         self.visit.keep_browsing(encode_trail(step.trail._replace(shown=[result.path for result in results])))
         # Picks say which image is least unlike the picture. As marks, they would teach what nobody meant.

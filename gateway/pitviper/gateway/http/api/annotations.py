@@ -1,19 +1,15 @@
 """An image's annotations as an editor sees them, and their edits."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from pydantic import Field
 
 from pitviper import documents
 from pitviper.annotations.fields import decode_annotations, merged
 from pitviper.gateway.documenting import image_of
-from pitviper.gateway.http.api.asking import Body, ImageId
+from pitviper.gateway.http.api.asking import Body, IdInUrl
 from pitviper.gateway.http.callers import Caller, Calling
 from pitviper.gateway.queries import Indexed
 from pitviper.indexing.amendments import MAX_EDITED_FIELDS
-
-_Id = Annotated[ImageId, Query(alias="id")]
 
 router = APIRouter()
 
@@ -24,19 +20,19 @@ class Edits(Body):
 
 
 @router.get("/annotations")
-def annotations(caller: Calling, image_id: _Id) -> documents.Annotations:
+def annotations(caller: Calling, image_id: IdInUrl) -> documents.Annotations:
     """Give an image's annotations, which of them are edits, and what those stand in for."""
     return _annotations(caller, image_of(image_id))
 
 
 @router.patch("/annotations")
-def edit_annotations(caller: Calling, image_id: _Id, edits: Edits) -> documents.Edited:
+def edit_annotations(caller: Calling, image_id: IdInUrl, edits: Edits) -> documents.Edited:
     """Edit some fields, and leave the others. For admins, and for editors with a grant."""
     return _edit(caller, image_of(image_id), edits.fields)
 
 
 @router.delete("/annotations")
-def revert_annotations(caller: Calling, image_id: _Id) -> documents.Edited:
+def revert_annotations(caller: Calling, image_id: IdInUrl) -> documents.Edited:
     """Take back all edits of an image."""
     return _edit(caller, image_of(image_id), None)
 

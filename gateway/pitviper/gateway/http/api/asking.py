@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import IO, Annotated, Self
 from urllib.parse import unquote_to_bytes
 
+from fastapi import Query as Parameter
 from pydantic import BaseModel, Field, model_validator
 
 from pitviper.errors import InvalidRequest
@@ -24,6 +25,7 @@ ImageId = Annotated[
     str, Field(pattern="^[^/]+/.", description="As results give it: COLLECTION/PATH, percent-encoded.")
 ]
 """`documenting.image_of` reads it."""
+IdInUrl = Annotated[ImageId, Parameter(alias="id")]
 Name = Annotated[str, Field(min_length=1, max_length=255)]
 
 

@@ -1,5 +1,6 @@
 """Exports of a list of images. They also take a form, so that a browser can save one as it comes."""
 
+from functools import partial
 from typing import Literal
 from urllib.parse import parse_qs
 
@@ -13,8 +14,7 @@ from pitviper.gateway.documenting import image_of
 from pitviper.gateway.http.api.asking import Body, ImageId
 from pitviper.gateway.http.callers import Caller
 from pitviper.gateway.http.replies import invalid
-from pitviper.gateway.locations import urls_in
-from pitviper.gateway.queries import Indexed
+from pitviper.gateway.locations import unsigned_url
 
 _TYPES = {"csv": "text/csv; charset=utf-8", "zip": "application/zip"}
 _FORM = "application/x-www-form-urlencoded"
@@ -46,12 +46,9 @@ async def export(request: Request) -> Response:
 
 
 def _export(caller: Caller, body: bytes) -> Response:
-    asked, origin = _read(caller.request, body), caller.backend.origins.url
-
-    def url_of(image: Indexed) -> str:
-        # Unsigned, because a spreadsheet is passed on and kept.
-        return urls_in(origin, image.collection, None)(image.path)[0]
-
+    asked = _read(caller.request, body)
+    # Unsigned, because a spreadsheet is passed on and kept.
+    url_of = partial(unsigned_url, caller.backend.origins.url)
     with caller.turn(caller.backend.slow_turns) as service:
         entries = entries_of(service.images, list(map(image_of, asked.images)))
     content = as_zip(service.images, entries) if asked.format == "zip" else as_csv(entries, url_of)

@@ -10,7 +10,7 @@ from pitviper import documents
 from pitviper.errors import InvalidRequest, StoreError
 from pitviper.gateway.curating.curator import MAX_UPLOAD_BYTES
 from pitviper.gateway.documenting import image_document, image_of
-from pitviper.gateway.http.api.asking import ImageId, Name
+from pitviper.gateway.http.api.asking import IdInUrl, Name
 from pitviper.gateway.http.callers import Caller, Calling
 from pitviper.gateway.http.gate import allow_body
 
@@ -53,7 +53,7 @@ async def upload(
 
 
 @router.delete("/uploads")
-def remove_upload(caller: Calling, image_id: Annotated[ImageId, Query(alias="id")]) -> documents.Change:
+def remove_upload(caller: Calling, image_id: IdInUrl) -> documents.Change:
     """Remove an upload, with its file and annotations. For admins. No file of a folder is ever removed."""
     curator = caller.backend.curator
     with caller.turn(curator.turns):

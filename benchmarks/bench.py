@@ -15,15 +15,6 @@ SETS = {"corel1k": 10, "corel5k": 10, "emoji": 7, "shapes": 7}
 """Every how many images is a query."""
 
 
-def paths_in(folder: Path) -> list[bytes]:
-    return sorted(bytes(path.relative_to(folder)) for path in folder.glob("*/*"))
-
-
-def keywords_in(data: Path) -> dict[str, str]:
-    with (data / "corel5k-keywords.tsv").open(newline="") as file:
-        return {row["path"]: row["keywords"] for row in csv.DictReader(file, delimiter="\t")}
-
-
 def written(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Path:
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([header, *rows])

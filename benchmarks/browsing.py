@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.figure import Figure
 from benchmarks.people import Engine, Judge, by_distance, by_keywords, by_tiny_pictures, displays_needed
 from benchmarks.pichunter import PicHunter
-from benchmarks.workspace import LARGE, Workspace
+from benchmarks.workspace import LARGE, Workspace, keywords_in
 from pitviper.cli.searching import local_service
 from pitviper.coordinator.browsing.model import Model
 from pitviper.coordinator.workers.stored_rows import read_mapped
@@ -64,9 +64,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     folder, large = workspace.data / NAME, workspace.derived(LARGE)
     plain, learned = Catalogue(workspace.with_objects(folder)), Catalogue(workspace.learned(folder, "dinov2"))
     tiny = by_tiny_pictures([folder / os.fsdecode(path) for path in plain.paths])
-    yield from searches(
-        plain, learned, tiny, by_keywords(workspace.data / f"{NAME}-keywords.tsv", plain.paths)
-    )
+    yield from searches(plain, learned, tiny, by_keywords(keywords_in(workspace.data), plain.paths))
     yield from changes_of_mind(plain, tiny)
     for label, store, name in (
         ("5,000, default features", workspace.with_objects(folder), NAME),

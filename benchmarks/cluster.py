@@ -1,7 +1,6 @@
 """More workers: the time of one query, and what each costs the coordinator."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from statistics import median
@@ -9,9 +8,9 @@ from statistics import median
 import psutil
 
 from benchmarks.figure import Figure
-from benchmarks.queries import random_queries
+from benchmarks.queries import query_seconds, random_queries
 from benchmarks.workspace import LARGE, MILLION, Workspace
-from tests.support.processes import Server, exchange, wait_for
+from tests.support.processes import Server, wait_for
 from tests.support.roles import Roles, start_all, status_at
 
 QUERIES = 60
@@ -31,7 +30,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             servers = [stack.enter_context(Server(store, *layout)) for layout in layouts]
             for examples, asked in queries.items():
                 # In turns, so that all meet the same noise.
-                rounds = [[_seconds(server, query) for server in servers] for query in asked]
+                rounds = [[query_seconds(server, query) for server in servers] for query in asked]
                 one, two, by_features = (1e3 * median(seconds) for seconds in zip(*rounds, strict=True))
                 detail = f"{one:.1f} ms against {two:.1f} ms; sharded by features {by_features:.1f} ms"
                 label = f"{images:,} images, {examples} examples: 1 worker over 2"
@@ -57,7 +56,7 @@ def _coordinator_cpu(store: os.PathLike[str], queries: list[bytes]) -> Iterator[
             for _ in range(2):
                 before = sum(psutil.Process(coordinator.process.pid).cpu_times()[:2])
                 for query in queries * 2:
-                    _seconds(gateway, query)
+                    query_seconds(gateway, query)
                 costs[count] = (sum(psutil.Process(coordinator.process.pid).cpu_times()[:2]) - before) / (
                     2 * len(queries)
                 )
@@ -70,10 +69,3 @@ def _coordinator_cpu(store: os.PathLike[str], queries: list[bytes]) -> Iterator[
                 detail,
                 at_most=count,
             )
-
-
-def _seconds(server: Server, query: bytes) -> float:
-    started = time.perf_counter()
-    reply = exchange(server.mrml_port, query)
-    assert b"<query-result-element " in reply, reply[:500]
-    return time.perf_counter() - started

@@ -3,11 +3,9 @@
 import io
 import json
 import socket
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from statistics import median
-from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -15,10 +13,10 @@ from lxml import etree
 from PIL import Image
 
 from benchmarks.figure import Figure
-from benchmarks.queries import random_queries
+from benchmarks.queries import Asker, random_marks
+from benchmarks.timing import seconds_of, timed
 from benchmarks.workspace import LARGE, Workspace
 from pitviper.client import Client
-from tests.support.mrml import configure
 from tests.support.processes import Server, exchange
 
 UPLOADS = 15
@@ -33,12 +31,9 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
                 ("adefault", 5, 30),
                 ("adefault", 1, 1000),
             ):
-                session = server.open_session()
-                chosen = f'algorithm-id="adefault" collection-id="{folder.name}"'
-                server.send(configure(chosen, template=algorithm), session)
-                http, mrml = _compared(
-                    server, random_queries(folder, count, examples, top, session), algorithm, top
-                )
+                asker = Asker(server, folder.name, algorithm)
+                queries = [asker.request(marks, top) for marks in random_marks(folder, count, examples)]
+                http, mrml = _compared(server, queries, algorithm, top)
                 label = f"{folder.name}, {algorithm}, {examples} examples, top {top}: HTTP over MRML"
                 yield Figure(label, http / mrml, f"{http * 1e3:.2f} against {mrml * 1e3:.2f} ms", at_most=1.2)
             yield from _uploads(server, folder.name, Image.open(next(folder.glob("*/*"))))
@@ -55,7 +50,7 @@ def _compared(server: Server, queries: list[bytes], algorithm: str, top: int) ->
             ]
             # Whichever comes second finds the examples in the caches.
             for times, call, result in calls[:: 1 if number % 2 else -1]:
-                seconds, reply = _timed(call)
+                seconds, reply = timed(call)
                 assert reply.count(result) == top, reply[:500]
                 times.append(seconds)
     return median(http), median(mrml)
@@ -95,11 +90,5 @@ def _uploads(server: Server, collection: str, picture: Image.Image) -> Iterator[
     files = [file.getvalue() + bytes(number) for number in range(UPLOADS)]
     with Client(server.origin) as client:
         for label in ("a new 12-megapixel upload", "the same upload at the next step"):
-            times = [_timed(partial(client.search, collection, content, top=30))[0] for content in files]
+            times = [seconds_of(partial(client.search, collection, content, top=30)) for content in files]
             yield Figure(f"{collection}: {label}, ms", 1e3 * median(times), f"{len(files[0]) / 1e6:.1f} MB")
-
-
-def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.perf_counter()
-    reply = call()
-    return time.perf_counter() - started, reply

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.figure import Figure
+from benchmarks.queries import recall_of
 from benchmarks.workspace import LARGE, Workspace
 from pitviper.cli.searching import local_service
 from pitviper.features.groups import learned_groups_of
@@ -61,7 +62,7 @@ def measure_queries(workspace: Workspace) -> Iterator[Figure]:
             yield Figure(
                 f"{len(vectors):,} vectors, {label}: times Faiss flat", theirs / ours, detail, targets[0]
             )
-            yield Figure(f"{label}: share of its top {TOP}", _recall(answers, truths), at_least=targets[1])
+            yield Figure(f"{label}: share of its top {TOP}", recall_of(answers, truths), at_least=targets[1])
     some, graph = (
         vectors[:IN_THE_GRAPH],
         faiss.IndexHNSWFlat(vectors.shape[1], 32, faiss.METRIC_INNER_PRODUCT),
@@ -71,7 +72,7 @@ def measure_queries(workspace: Workspace) -> Iterator[Figure]:
     built, size = time.process_time() - started, len(faiss.serialize_index(graph)) / len(some)
     graph.hnsw.efSearch = 64
     seconds, answers = _timed(lambda n: graph.search(some[n : n + 1], TOP)[1][0], queries)
-    recall = _recall(answers, faiss.knn(some[queries], some, TOP, faiss.METRIC_INNER_PRODUCT)[1])
+    recall = recall_of(answers, faiss.knn(some[queries], some, TOP, faiss.METRIC_INNER_PRODUCT)[1])
     detail = f"recall {recall:.3f}, built in {built:.0f} s, {size:,.0f} bytes each"
     yield Figure(f"Faiss HNSW, {len(some):,} vectors: ms", seconds * 1e3, detail)
 
@@ -119,10 +120,6 @@ def _timed(search: Callable[[int], object], queries: range) -> tuple[float, list
         answers.append(search(number))
         seconds.append(time.process_time() - started)
     return median(seconds), answers
-
-
-def _recall(answers: list, truths: list) -> float:
-    return np.mean([len({*found} & {*true}) / TOP for found, true in zip(answers, truths, strict=True)])
 
 
 def measure_extraction(workspace: Workspace) -> Iterator[Figure]:

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean
 
-from benchmarks.bench import SETS, bench, figures, keywords_in, served, written
+from benchmarks.bench import SETS, bench, figures, served, written
 from benchmarks.figure import Figure
-from benchmarks.workspace import Workspace
+from benchmarks.workspace import Workspace, keywords_in
 
 TARGETS = {
     "corel1k": [0.921, 0.984],

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figure import Figure
-from benchmarks.workspace import Workspace
+from benchmarks.workspace import Workspace, paths_in
 from pitviper.bench.measures import measure as measures_of
 from pitviper.cli.searching import local_coordinator
 from pitviper.gateway.accounts.viewer import LOCAL, OPERATOR, Person
@@ -43,7 +43,7 @@ class Simulation:
         self._shelf, self._log = Shelf(database), LogWriter(database)
         self._service = SearchService(coordinator, learning=self._shelf)
         self._learner = Learner(database, coordinator.study)
-        self.paths = sorted(bytes(path.relative_to(folder)) for path in folder.glob("*/*"))
+        self.paths = paths_in(folder)
         self.liked: set[bytes] = set()
         self.seconds: defaultdict[str, list[float]] = defaultdict(list)
         """Of each query with one example, by scope."""

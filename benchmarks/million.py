@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.figure import Figure
 from benchmarks.peers import Peers, bytes_read
 from benchmarks.queries import TOP, Asker, exact_queries, feedback_marks, random_marks
+from benchmarks.timing import seconds_of
 from benchmarks.workspace import LARGE, MILLION, Workspace
 from pitviper.index.snapshot import Snapshot
 from tests.support.processes import Server
@@ -88,10 +89,7 @@ def _in_turns(contenders: dict[str, list[Callable[[], object]]], rounds: int = 5
     for turn in range(rounds):
         for name, calls in contenders.items():
             calls[-1]()
-            for call in calls[turn::rounds]:
-                started = time.perf_counter()
-                call()
-                seconds[name].append(time.perf_counter() - started)
+            seconds[name] += map(seconds_of, calls[turn::rounds])
             # Thread pools spin for a while after their work.
             time.sleep(0.25)
     return {name: 1e3 * median(times) for name, times in seconds.items()}

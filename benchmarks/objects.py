@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bench import SETS, paths_in
+from benchmarks.bench import SETS
 from benchmarks.figure import Figure
-from benchmarks.workspace import LARGE, Workspace
+from benchmarks.workspace import LARGE, Workspace, paths_in
 from pitviper.cli.searching import local_service
 from pitviper.features.groups import groups_of
 from pitviper.features.picture import decode

@@ -1,7 +1,6 @@
 """Simulated people who browse corel5k for a picture, each by a measure that browsing does not use."""
 
-import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -32,12 +31,9 @@ def by_tiny_pictures(files: Sequence[Path]) -> Judge:
     return by_distance(rgb2lab(np.array(tiny)).reshape(len(files), -1))
 
 
-def by_keywords(table: Path, paths: Sequence[bytes]) -> Judge:
+def by_keywords(keywords: Mapping[str, str], paths: Sequence[bytes]) -> Judge:
     """By the cosine of Corel's keywords, weighed by their rarity."""
-    with table.open() as file:
-        words = {
-            row["path"].encode(): row["keywords"].split() for row in csv.DictReader(file, delimiter="\t")
-        }
+    words = {path.encode(): own.split() for path, own in keywords.items()}
     vocabulary = sorted({word for own in words.values() for word in own})
     held = np.array([[word in own for word in vocabulary] for own in (words.get(path, []) for path in paths)])
     vectors = held * np.log(len(paths) / held.sum(axis=0).clip(1))

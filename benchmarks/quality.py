@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from itertools import pairwise
 
-from benchmarks.bench import SETS, bench, figures, keywords_in, means, paths_in, served, written
+from benchmarks.bench import SETS, bench, figures, means, served, written
 from benchmarks.figure import Figure
-from benchmarks.workspace import Workspace
+from benchmarks.workspace import Workspace, keywords_in, paths_in
 from pitviper.gateway.definitions import WEIGHTINGS
 from pitviper.gateway.mrml.attributes import weighting_name
 from pitviper.index.store import Store

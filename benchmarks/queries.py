@@ -1,13 +1,15 @@
 """Seeded MRML queries over a folder's images."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from pathlib import Path
+from statistics import mean
 from urllib.parse import unquote_to_bytes
 
 from lxml import etree
 
+from benchmarks.timing import timed
 from pitviper.coordinator.collections.generations import Generation
 from pitviper.coordinator.examples import Marked
 from pitviper.coordinator.plans import plan
@@ -28,10 +30,13 @@ TOP = 30
 class Asker:
     """One session, with one algorithm."""
 
-    def __init__(self, server: Server, collection: str, algorithm: str, *, exact: bool = False) -> None:
+    def __init__(
+        self, server: Server, collection: str, algorithm: str, *, exact: bool = False, attributes: str = ""
+    ) -> None:
+        """`attributes` are further ones of the `algorithm` element."""
         self.collection, self._port, self._session = collection, server.mrml_port, server.open_session()
         chosen = f'algorithm-id="adefault" collection-id="{collection}" pv-exact="{"yes" if exact else "no"}"'
-        assert not errors(server.send(configure(chosen, template=algorithm), self._session))
+        assert not errors(server.send(configure(f"{chosen} {attributes}", template=algorithm), self._session))
 
     def request(self, marks: Marks, top: int = TOP) -> bytes:
         return f'<mrml session-id="{self._session}">{step(*marks, size=top)}</mrml>'.encode()
@@ -68,9 +73,20 @@ def feedback_marks(asker: Asker, firsts: list[Marks], examples: int) -> list[Mar
     return queries
 
 
-def random_queries(folder: Path, count: int, examples: int, top: int, session: str = "") -> list[bytes]:
+def random_queries(folder: Path, count: int, examples: int, top: int) -> list[bytes]:
+    """In no session."""
     marks = random_marks(folder, count, examples)
-    return [f'<mrml session-id="{session}">{step(*graded, size=top)}</mrml>'.encode() for graded in marks]
+    return [f"<mrml>{step(*graded, size=top)}</mrml>".encode() for graded in marks]
+
+
+def query_seconds(server: Server, request: bytes, top: int = TOP) -> float:
+    seconds, reply = timed(partial(exchange, server.mrml_port, request))
+    assert reply.count(b"<query-result-element ") == top, reply[:500]
+    return seconds
+
+
+def recall_of(answers: Iterable[Collection], truths: Iterable[Collection]) -> float:
+    return mean(len({*found} & {*true}) / len(true) for found, true in zip(answers, truths, strict=True))
 
 
 def exact_queries(snapshot: Snapshot, marks: Marks) -> list[GroupQuery]:

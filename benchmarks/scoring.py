@@ -1,6 +1,5 @@
 """Exact scoring of 250,000 distinct images on one core, against SciPy and a compiled postings loop."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 from benchmarks.figure import Figure
 from benchmarks.peers import Peers
 from benchmarks.queries import TOP, exact_queries, random_marks
+from benchmarks.timing import timed
 from benchmarks.workspace import LARGE, Workspace
 from pitviper.coordinator.collections.generations import Generation
 from pitviper.index.snapshot import Snapshot
@@ -43,9 +43,8 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
                 }
                 answers = {}
                 for name, contender in contenders.items():
-                    started = time.perf_counter()
-                    answers[name] = contender()
-                    seconds[name].append(time.perf_counter() - started)
+                    took, answers[name] = timed(contender)
+                    seconds[name].append(took)
                 _check_agreement(groups, *answers.values())
             # The first query compiles and maps.
             ns = {name: median(times[1:]) / LARGE * 1e9 for name, times in seconds.items()}

@@ -2,7 +2,6 @@
 
 import os
 import random
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,19 +10,15 @@ from statistics import mean
 
 from benchmarks.figure import Figure
 from benchmarks.pisa import ALGORITHMS, ENCODINGS, Pisa, Setting, quantised
+from benchmarks.queries import TOP, Asker, exact_queries, image_urls, query_seconds, recall_of
+from benchmarks.timing import seconds_of
 from benchmarks.workspace import LARGE, Workspace
-from pitviper.coordinator.collections.generations import Generation
-from pitviper.coordinator.examples import Marked
-from pitviper.coordinator.plans import plan
-from pitviper.coordinator.search import DEFAULT_METHOD
-from pitviper.coordinator.voices import Leaf
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
-from tests.support.mrml import configure, errors, results, step, url
-from tests.support.processes import Server, exchange
+from tests.support.processes import Server
 
 SMALL, COPIES = 10_000, 4
-TOP, RECALL = 30, 0.99
+RECALL = 0.99
 QUERIES, TRIAL_QUERIES, ROUNDS = 40, 3, 4
 # A million images take a gigabyte for each encoding, and WAND is slower by orders of magnitude.
 # So only the leaders on SMALL images go on.
@@ -41,14 +36,11 @@ class Contest:
         snapshot = Snapshot(store, folder.name)
         self._pisa = Pisa(snapshot, work / "pisa" / store.root.name)
         self._pisa.prepare(encodings)
-        files = random.Random(0).sample(sorted(folder.glob("*/*")), QUERIES)
-        self._paths = [os.fsencode(file.relative_to(folder)) for file in files]
-        leaf = Leaf(DEFAULT_METHOD, Generation(snapshot).pooled_with())
-        groups, self._weights = snapshot.manifest.searchable.groups, []
-        for place in snapshot.locate(self._paths):
-            example = Marked(1, {name: (g.version, snapshot.row(name, place)) for name, g in groups.items()})
-            planned = plan([leaf], [example], [], []).queries[folder.name]
-            self._weights.append([group for group in planned if group.HasField("blocks")])
+        self._marks = [[(image, 1)] for image in random.Random(0).sample(image_urls(folder), QUERIES)]
+        self._weights = [
+            [group for group in exact_queries(snapshot, marks) if group.HasField("blocks")]
+            for marks in self._marks
+        ]
 
     def pisa_answers(self, setting: Setting) -> list[set[bytes]]:
         return self._pisa.search(setting, quantised(setting, self._weights), TOP)
@@ -56,32 +48,22 @@ class Contest:
     def pisa_seconds(self, setting: Setting, chosen: slice = slice(TRIAL_QUERIES)) -> float:
         """For each query. They go in one call, with their weights ready, and no socket is involved."""
         queries = quantised(setting, self._weights[chosen])
-        started = time.perf_counter()
-        self._pisa.search(setting, queries, TOP)
-        return (time.perf_counter() - started) / len(queries)
+        return seconds_of(partial(self._pisa.search, setting, queries, TOP)) / len(queries)
 
     def server(self) -> Server:
         return Server(self._root, "--workers", 1, "--database", self._database)
 
-    def our_answers(self, server: Server, attributes: str = "") -> list[set[bytes]]:
-        replies = (server.ask(request) for request in self._requests(server, attributes))
-        return [{path for path, _ in results(reply)} for reply in replies]
+    def our_answers(self, server: Server, *, exact: bool = False) -> list[set[bytes]]:
+        asker = self._asker(server, exact=exact)
+        return [{path for path, _ in asker.ranking(marks)} for marks in self._marks]
 
     def our_seconds(self, server: Server, chosen: slice) -> float:
-        requests = [request.encode() for request in self._requests(server)[chosen]]
-        started = time.perf_counter()
-        replies = [exchange(server.mrml_port, request) for request in requests]
-        seconds = (time.perf_counter() - started) / len(requests)
-        assert all(reply.count(b"<query-result-element ") == TOP for reply in replies)
-        return seconds
+        requests = list(map(self._asker(server).request, self._marks[chosen]))
+        return mean(query_seconds(server, request) for request in requests)
 
-    def _requests(self, server: Server, attributes: str = "") -> list[str]:
-        session = server.open_session()
-        chosen = f'algorithm-id="adefault" collection-id="{self._collection}" {attributes}'
-        blocks = f'{chosen} pv-features="colour-blocks,texture-blocks"'
-        assert not errors(server.send(configure(blocks, template="viper"), session))
-        steps = (step(url(path, self._collection), size=TOP) for path in self._paths)
-        return [f'<mrml session-id="{session}">{asked}</mrml>' for asked in steps]
+    def _asker(self, server: Server, *, exact: bool = False) -> Asker:
+        blocks = 'pv-features="colour-blocks,texture-blocks"'
+        return Asker(server, self._collection, "viper", exact=exact, attributes=blocks)
 
 
 def measure(workspace: Workspace, distinct: int = LARGE) -> Iterator[Figure]:
@@ -89,11 +71,11 @@ def measure(workspace: Workspace, distinct: int = LARGE) -> Iterator[Figure]:
     yield from _all_settings(Contest(workspace.indexed(small), small, ENCODINGS, workspace.work))
     contest = Contest(workspace.indexed(folder), folder, [FIRST.encoding], workspace.work)
     with contest.server() as server:
-        exact = contest.our_answers(server, 'pv-exact="yes"')
-        ours = _recall(contest.our_answers(server), exact)
+        exact = contest.our_answers(server, exact=True)
+        ours = recall_of(contest.our_answers(server), exact)
     yield Figure(f"{distinct:,} images: Pitviper's recall", ours, at_least=RECALL)
     rough = [FIRST._replace(levels=n) for n in LEVELS] + [FIRST._replace(kept=share) for share in KEPT]
-    recalls = {setting: _recall(contest.pisa_answers(setting), exact) for setting in rough}
+    recalls = {setting: recall_of(contest.pisa_answers(setting), exact) for setting in rough}
     for setting, recall in recalls.items():
         yield Figure(f"{distinct:,} images: PISA's recall", recall, str(setting))
     good = [setting for setting, recall in recalls.items() if recall >= RECALL]
@@ -130,10 +112,6 @@ def _fastest(contest: Contest, settings: Sequence[Setting]) -> Setting:
 def _least_seconds(contest: Contest, setting: Setting) -> float:
     """The first run reads the lists from the disk."""
     return min(contest.pisa_seconds(setting) for _ in range(2))
-
-
-def _recall(answers: list[set[bytes]], exact: list[set[bytes]]) -> float:
-    return mean(len(found & wanted) / len(wanted) for found, wanted in zip(answers, exact, strict=True))
 
 
 @contextmanager

@@ -3,12 +3,12 @@
 import os
 import shutil
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
 from benchmarks.figure import Figure
+from benchmarks.timing import seconds_of
 from benchmarks.workspace import Workspace
 from pitviper.index.store import Store
 from pitviper.indexing.indexer import index_folder
@@ -25,8 +25,8 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     indexed = workspace.indexed(original).root
     rounds = [
         (
-            _seconds(lambda: index_folder(Store(indexed), original, IndexOptions())),
-            _seconds(lambda: _walk(original)),
+            seconds_of(lambda: index_folder(Store(indexed), original, IndexOptions())),
+            seconds_of(lambda: _walk(original)),
         )
         for _ in range(ROUNDS)
     ]
@@ -42,7 +42,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
 def _changes(folder: Path, store: Path, data: Path) -> Iterator[Figure]:
     def command(label: str, *arguments: object) -> Figure:
         return Figure(
-            f"{label}: seconds", round(_seconds(lambda: run(*arguments, "--store", store, check=True)), 2)
+            f"{label}: seconds", round(seconds_of(lambda: run(*arguments, "--store", store, check=True)), 2)
         )
 
     index, pictures = ("index", folder, "--name", folder.name), sorted(folder.glob("*/*"))
@@ -71,7 +71,7 @@ def _seconds_until_served(server: Server, picture: Path, subfolder: Path) -> flo
     query = f'<mrml><query-step><pv-folder path="{subfolder.name}"/></query-step></mrml>'
     subfolder.mkdir()
     shutil.copy(picture, subfolder)
-    return _seconds(lambda: wait_for(lambda: results(server.ask(query))))
+    return seconds_of(lambda: wait_for(lambda: results(server.ask(query))))
 
 
 def _walk(folder: Path | str) -> None:
@@ -81,9 +81,3 @@ def _walk(folder: Path | str) -> None:
                 _walk(entry.path)
             else:
                 entry.stat()
-
-
-def _seconds(call: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    call()
-    return time.perf_counter() - started

@@ -1,5 +1,6 @@
 """The pictures and stores that the benchmarks share. Stores are built by the command, as users do."""
 
+import csv
 import shutil
 import subprocess
 from contextlib import closing
@@ -72,6 +73,16 @@ class Workspace:
         features = ("viper", "objects", model) if model == "dinov2" else (model,)
         index_folder(store, folder, IndexOptions(features=features, processes=CORES))
         return store
+
+
+def paths_in(folder: Path) -> list[bytes]:
+    return sorted(bytes(path.relative_to(folder)) for path in folder.glob("*/*"))
+
+
+def keywords_in(data: Path) -> dict[str, str]:
+    """Of corel5k, by path."""
+    with (data / "corel5k-keywords.tsv").open(newline="") as file:
+        return {row["path"]: row["keywords"] for row in csv.DictReader(file, delimiter="\t")}
 
 
 def _copy_segment(original: Snapshot, segment: int, prefix: bytes, store: Store) -> None:

@@ -8,8 +8,8 @@ from contextlib import suppress
 import httpx
 
 from pitviper.index.garbage import collect_garbage
-from tests.support.curating import API, edit, found, picture, upload, uploaded_files
-from tests.support.gateway import database_in, gateway
+from tests.support.curating import edit, found, picture, upload, uploaded_files
+from tests.support.gateway import API, database_in, gateway
 from tests.support.indexing import NAME, annotations_of, assert_sound, images_of, index, speckles
 from tests.support.processes import Server, wait_for
 from tests.support.roles import Roles, start_all, status_at

@@ -2,8 +2,8 @@ import pytest
 
 from pitviper.indexing.removal import remove_images
 from tests.support.accounts import PASSWORD, add_users
-from tests.support.curating import API, bearer, edit, found
-from tests.support.gateway import gateway
+from tests.support.curating import edit, found
+from tests.support.gateway import API, bearer, gateway
 from tests.support.indexing import NAME, annotations_of, assert_sound, index, sidecar, speckles
 
 IMAGE = "photos/a/0.bmp"

@@ -14,8 +14,8 @@ from pitviper.index.manifest import read_manifest
 from pitviper.index.store import Store
 from tests.support import corpus
 from tests.support.accounts import add_users
-from tests.support.curating import API, edit, found, picture, upload, uploaded_files
-from tests.support.gateway import gateway
+from tests.support.curating import edit, found, picture, upload, uploaded_files
+from tests.support.gateway import API, bearer, gateway
 from tests.support.indexing import NAME, annotations_of, assert_sound, counts, images_of, index, speckles
 from tests.support.processes import wait_for
 
@@ -180,7 +180,7 @@ def test_only_admins_upload_and_remove(store, photos, database):
             403,
             200,
         ]
-        headers = [{"Authorization": f"Bearer {token}"} if token else {} for token in tokens]
+        headers = list(map(bearer, tokens))
         replies = [client.http.delete(f"{API}/uploads?id=photos/x.png", headers=each) for each in headers]
     assert [reply.status_code for reply in replies] == [401, 403, 200]
 

@@ -5,17 +5,13 @@ import io
 import numpy as np
 from PIL import Image
 
-API = "/api/v1"
+from tests.support.gateway import API, bearer
 
 
 def picture(seed, format="PNG"):
     file = io.BytesIO()
     Image.fromarray(np.random.default_rng(seed).integers(0, 256, (8, 8, 3), np.uint8)).save(file, format)
     return file.getvalue()
-
-
-def bearer(token):
-    return {"Authorization": f"Bearer {token}"} if token else {}
 
 
 def upload(http, name, content, collection="photos", token=None, **more):

@@ -10,6 +10,7 @@ from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.http.server import serving_http
+from pitviper.gateway.isolating import run_here
 from pitviper.gateway.learning.shelf import Shelf
 from pitviper.gateway.limits import Limits
 from pitviper.gateway.meta.engines import Engines
@@ -24,6 +25,11 @@ from tests.support import corpus
 from tests.support.processes import Client
 
 ORIGIN = "http://127.0.0.1:8080"
+API = "/api/v1"
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"} if token else {}
 
 
 def database_in(folder):
@@ -33,8 +39,7 @@ def database_in(folder):
 class WebClient(Client):
     def get(self, url, token=None, **headers):
         """At this gateway's HTTP port, whichever origin the URL has."""
-        bearer = {"Authorization": f"Bearer {token}"} if token else {}
-        return self.http.get(httpx.URL(url).raw_path.decode(), headers=headers | bearer)
+        return self.http.get(httpx.URL(url).raw_path.decode(), headers=headers | bearer(token))
 
 
 @contextmanager
@@ -71,7 +76,7 @@ def gateway(
         service = SearchService(
             coordinator, default, store=lambda: store, engines=others, learning=client.shelf
         )
-        curator = Curator(service, lambda: store, lambda _, work: work())
+        curator = Curator(service, lambda: store, run_here)
         client.backend = Backend(service, access, records, origins, Outside(urls, folders), curator)
         stack.callback(curator.close)
         stack.enter_context(access.kept())

@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.gateway import gateway
+from tests.support.gateway import API, bearer, gateway
 from tests.support.processes import wait_for
 
 
@@ -62,8 +62,7 @@ def search(client, collections, *examples, token=None, cursor=None, **body):
         "cursor": cursor,
         "options": body,
     }
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    return client.http.post("/api/v1/search", json=asked | fields, headers=headers).json()
+    return client.http.post(f"{API}/search", json=asked | fields, headers=bearer(token)).json()
 
 
 def shown(answer):

@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.features.annotated import annotated, link_copy, rescan_command
 from benchmarks.features.asks import Ask, Inventor
-from benchmarks.features.cases import READING, WRITING, Case
+from benchmarks.features.cases import READING, SEARCHING, WRITING, Case
 from benchmarks.features.interfaces import Call, Command, Http, Mrml, Python
 from benchmarks.figure import Figure
 from benchmarks.workspace import LARGE, Workspace
@@ -54,7 +54,7 @@ def _times(workspace: Workspace, folder: Path) -> Iterator[tuple[Cell, float]]:
             f"learn from {TAUGHT_SEARCHES} searches": command.command("learn", "update"),
         }.items():
             yield (label, "command"), _seconds(call)
-        yield from _medians(READING, {"command": command}, new, 1)
+        yield from _medians(SEARCHING, {"command": command}, new, 1)
         with Server(store) as server, Client(server.origin) as client:
             served = {"MRML": Mrml(server, name), "HTTP": Http(server, name), "client": Python(client, name)}
             yield from _medians(READING, served, new, _ROUNDS)

@@ -86,7 +86,7 @@ SEARCHES: dict[str, Callable[[Inventor], Ask]] = {
     "with a keyword": lambda new: Ask(new.images(), keyword=new.words(1, 100)),
     "random sample": lambda new: Ask(),
     "second page": lambda new: Ask(new.images(), skipped=TOP),
-    "page after 900 results": lambda new: Ask(new.images(), skipped=900),
+    "jump past 900 results": lambda new: Ask(new.images(), skipped=900),
     "900 results, with annotations": lambda new: Ask(new.images(), top=900, annotations=True),
     "explained": lambda new: Ask(new.images(), explain=True),
     "with what was learnt": lambda new: Ask(new.images(), learning="all"),

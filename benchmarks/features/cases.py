@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from benchmarks.features.asks import SEARCHES, TOP, Ask, Inventor
 from benchmarks.features.interfaces import Call
 
+PAGES = 20
+
 
 class Case(NamedTuple):
     method: str
@@ -20,6 +22,14 @@ def _search(invent: Callable[[Inventor], Ask], interface: Any, new: Inventor) ->
     return interface.search(ask._replace(cursor=cursor))
 
 
+def _pages(interface: Any, new: Inventor) -> Call:
+    def turn_pages(ask: Ask) -> None:
+        for _ in range(PAGES):
+            ask = ask._replace(cursor=interface.search(ask)())
+
+    return partial(turn_pages, Ask(new.images()))
+
+
 def _upload(interface: Any, new: Inventor) -> Call:
     return interface.upload(f"uploads/{new.chance.getrandbits(64)}.png", new.outsider())
 
@@ -29,7 +39,9 @@ def _search_after_upload(interface: Any, new: Inventor) -> Call:
     return interface.search(Ask(new.images()))
 
 
-READING = {label: Case("search", partial(_search, invent)) for label, invent in SEARCHES.items()} | {
+SEARCHING = {label: Case("search", partial(_search, invent)) for label, invent in SEARCHES.items()}
+READING = SEARCHING | {
+    f"{PAGES} pages in a row": Case("search", _pages),
     "browse, fifth pick": Case("browse", lambda interface, new: interface.browse(new.chance.getrandbits(32))),
     f"{TOP} thumbnails": Case("thumbnails", lambda interface, new: interface.thumbnails(new.images(TOP))),
 }

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pitviper.coordinator import passes, stand_ins
+from pitviper.coordinator import paging, passes, search, stand_ins
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.store import Store
 from pitviper.proto.v1 import coordinator_pb2 as wire
@@ -114,6 +114,23 @@ def test_pages_pass_the_first_candidates_and_keep_to_the_filter_in_two_collectio
     exact = coordinator.search(request)
     assert found == list(zip(exact.homes, exact.paths, exact.scores, strict=True))
     assert len(found) == 700
+
+
+def test_a_page_is_the_same_from_a_kept_ranking_a_new_one_and_past_the_longest(images, store, monkeypatch):
+    monkeypatch.setattr(paging, "LONGEST_RANKING", 128)
+    corpus.commit(store, images, features=FEATURES)
+    coordinator, request = corpus.local_coordinator(store), request_for((3, 1), top=20, explain=True)
+    found, searches, rank = [], [], search.rank_in_passes
+    for _ in range(8):
+        fresh = corpus.local_coordinator(store).search(request)
+        with monkeypatch.context() as patch:
+            patch.setattr(search, "rank_in_passes", lambda *given: searches.append(given[3]) or rank(*given))
+            page = coordinator.search(request)
+        assert page == fresh
+        found += listed(page)
+        request.cursor = page.cursor
+    assert searches == [21, 64, 128, 21, 21]
+    assert found == listed(coordinator.search(request_for((3, 1), top=160, exact=True)))
 
 
 @pytest.mark.parametrize("shard_by", ["images", "features"])

@@ -10,10 +10,11 @@ from pitviper.coordinator.collections.generations import Pins
 from pitviper.coordinator.collections.scopes import Scope
 from pitviper.coordinator.examples import Marked, absence_of, locate_all, read_examples
 from pitviper.coordinator.learning.lessons import Taught
+from pitviper.coordinator.paging import Pager
 from pitviper.coordinator.passes import rank_in_passes
 from pitviper.coordinator.plans import Plan, plan
 from pitviper.coordinator.ranking import HOME, Ranking, rank_in_time
-from pitviper.coordinator.responses.cursors import seal
+from pitviper.coordinator.responses.cursors import seal, search_digest
 from pitviper.coordinator.responses.explanations import explain
 from pitviper.coordinator.responses.listing import list_images
 from pitviper.coordinator.responses.object_reports import report_scene
@@ -24,7 +25,7 @@ from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.coordinator.workers.stored_rows import RowReader
 from pitviper.errors import InvalidRequest, NotFound
 from pitviper.index.snapshot import Place
-from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL
+from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL, Hits
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.telemetry.metrics import Stage
 
@@ -39,9 +40,10 @@ class Search:
         after: wire.Cursor | None,
         pins: Pins,
         read_rows: RowReader,
+        pager: Pager,
         taught: Taught | None = None,
     ) -> None:
-        self._read_rows, self._taught = read_rows, taught
+        self._read_rows, self._pager, self._taught = read_rows, pager, taught
         self._started, self._request, self._after, self._pins = time.monotonic(), request, after, pins
         self._response = wire.SearchResponse()
         methods = request.methods or [DEFAULT_METHOD]
@@ -149,16 +151,23 @@ class Search:
     def _ranking(self, fanout: Fanout, examples: Sequence[Marked]) -> Ranking:
         request, after = self._request, self._after
         plan_for = partial(plan, self._leaves, examples, request.words, request.objects)
-        # One more than is asked for tells whether there is another page.
-        score = partial(
-            rank_in_passes, fanout, scopes=self._scopes, top=request.top + 1, after=after, exact=request.exact
-        )
         features = after.features if after else 0
         with Stage("weigh"):
             planned = plan_for(features)
-        if request.time_limit and not after:
-            return rank_in_time(planned, plan_for, score, self._started + request.time_limit)
-        return Ranking(planned, score(planned), features)
+
+        def rank(chosen: Plan, top: int, after: wire.Cursor | None = None) -> Hits:
+            return rank_in_passes(fanout, chosen, self._scopes, top, after, request.exact)
+
+        # One more than is asked for tells whether there is another page.
+        top = request.top + 1
+        if after:
+            # The notices change if a deleted example's rows are collected between two pages.
+            search = tuple(self._scopes), search_digest(after, request), tuple(self._response.notices)
+            hits = self._pager.page(search, partial(rank, planned), top, after, list(self._scopes))
+            return Ranking(planned, hits, features)
+        if request.time_limit:
+            return rank_in_time(planned, plan_for, partial(rank, top=top), self._started + request.time_limit)
+        return Ranking(planned, rank(planned, top), features)
 
     def _list(self, columns: Sequence[Sequence[int]], scores: Sequence[float]) -> None:
         list_images(self._response, self._snapshots, columns, with_annotations=self._request.annotations)

@@ -9,6 +9,7 @@ from pitviper.coordinator.collections.generations import Generations, Pins
 from pitviper.coordinator.examples import absence_of
 from pitviper.coordinator.learning.lessons import Lessons
 from pitviper.coordinator.learning.study import study
+from pitviper.coordinator.paging import Pager
 from pitviper.coordinator.responses.cursors import unseal
 from pitviper.coordinator.responses.descriptions import describe_images
 from pitviper.coordinator.search import Search
@@ -34,7 +35,7 @@ class Coordinator:
         self._read_rows = read_mapped if is_beside_workers else RowsFromWorkers(self._fanout)
         self._browser = Browser(self._fanout, self._read_rows)
         self._follower: Follower | None = None
-        self._lessons = Lessons()
+        self._lessons, self._pager = Lessons(), Pager()
         self.handlers: Handlers = {
             "Search": self.search,
             "Browse": self.browse,
@@ -79,7 +80,7 @@ class Coordinator:
             return wire.SearchResponse(lacking_lessons=taught.lacking)
         after = unseal(request)
         return self._generations.read(
-            lambda pins: Search(request, after, pins, self._read_rows, taught).run(self._fanout),
+            lambda pins: Search(request, after, pins, self._read_rows, self._pager, taught).run(self._fanout),
             after.generations if after else {},
         )
 

@@ -27,6 +27,12 @@ def unseal(request: wire.SearchRequest) -> wire.Cursor | None:
     return cursor
 
 
+def search_digest(cursor: wire.Cursor, request: wire.SearchRequest) -> int:
+    """The same for all pages of one search."""
+    start = wire.Cursor(generations=cursor.generations, features=cursor.features, lessons=cursor.lessons)
+    return _digest(start, request)
+
+
 def _digest(cursor: wire.Cursor, request: wire.SearchRequest) -> int:
     place, query = wire.Cursor(), wire.SearchRequest()
     place.CopyFrom(cursor)

@@ -63,10 +63,8 @@ def measure_queries(workspace: Workspace) -> Iterator[Figure]:
                 f"{len(vectors):,} vectors, {label}: times Faiss flat", theirs / ours, detail, targets[0]
             )
             yield Figure(f"{label}: share of its top {TOP}", recall_of(answers, truths), at_least=targets[1])
-    some, graph = (
-        vectors[:IN_THE_GRAPH],
-        faiss.IndexHNSWFlat(vectors.shape[1], 32, faiss.METRIC_INNER_PRODUCT),
-    )
+    some = vectors[:IN_THE_GRAPH]
+    graph = faiss.IndexHNSWFlat(vectors.shape[1], 32, faiss.METRIC_INNER_PRODUCT)
     started = time.process_time()
     graph.add(some)
     built, size = time.process_time() - started, len(faiss.serialize_index(graph)) / len(some)
@@ -83,10 +81,8 @@ def _derived_vectors(workspace: Workspace) -> np.ndarray:
     rows = [
         snapshot.row("dinov2", place) for place in snapshot.live_places(np.arange(snapshot.manifest.images))
     ]
-    real, chance = (
-        _of_length_one(np.array([np.frombuffer(row, np.int8) for row in rows], np.float32)),
-        np.random.default_rng(0),
-    )
+    real = _of_length_one(np.array([np.frombuffer(row, np.int8) for row in rows], np.float32))
+    chance = np.random.default_rng(0)
     vectors = chance.standard_normal((LARGE, real.shape[1]), np.float32) * np.float32(
         0.3 / real.shape[1] ** 0.5
     )
@@ -130,10 +126,8 @@ def measure_extraction(workspace: Workspace) -> Iterator[Figure]:
     torch.set_num_threads(1)
     is_native = torch.cpu.get_capabilities().get("avx512_bf16", False)
     for feature, count in PICTURES.items():
-        (group,), paths = (
-            learned_groups_of([feature]),
-            sorted(workspace.data.glob("corel1k/*/*"))[:: 1000 // count],
-        )
+        (group,) = learned_groups_of([feature])
+        paths = sorted(workspace.data.glob("corel1k/*/*"))[:: 1000 // count]
         name = group.version.split()[1].partition("@")[0]
         model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
         tower, seconds = getattr(model, "vision_model", model), np.zeros(2)

@@ -34,10 +34,8 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             times.append(seconds)
     os.sched_setaffinity(0, cores)
     # The first round maps the files.
-    (one, two), (usual, p99) = (
-        (np.median(own[1:]) for own in rates.values()),
-        np.percentile(times[1:], [50, 99]),
-    )
+    one, two = (np.median(own[1:]) for own in rates.values())
+    usual, p99 = np.percentile(times[1:], [50, 99])
     yield Figure("queries a second: 2 cores over 1", two / one, f"{two:.0f} against {one:.0f}", at_least=1.7)
     yield Figure(
         "p99 over the median", p99 / usual, f"{p99 * 1e3:.0f} ms against {usual * 1e3:.0f}", at_most=3

@@ -63,11 +63,9 @@ def searches(workspace: Workspace, folder: Path) -> Iterator[Figure]:
                 continue
             marked = enumerate(first.results[1:21] if is_marked else ())
             marks = [Example(Indexed(folder.name, result.path), -1 if n % 3 else 1) for n, result in marked]
-            query, times, answers = (
-                query._replace(examples=[*query.examples, *marks], objects=objects),
-                [],
-                [],
-            )
+            query = query._replace(examples=[*query.examples, *marks], objects=objects)
+            times = []
+            answers = []
             for chosen in options, options.model_copy(update={"exact": True}):
                 started = time.perf_counter()
                 answers.append({result.path for result in service.search(query, chosen).results})

@@ -57,10 +57,8 @@ class Workspace:
         """Its images several times over, under other paths. That is fair for timing, and never for recall."""
         store = Store(self.work / "stores" / f"{folder.name} times {times}")
         if not store.holds(folder.name):
-            original, unfinished = (
-                Snapshot(self.indexed(folder), folder.name),
-                Store(store.root.with_suffix(".unfinished")),
-            )
+            original = Snapshot(self.indexed(folder), folder.name)
+            unfinished = Store(store.root.with_suffix(".unfinished"))
             shutil.rmtree(unfinished.root, ignore_errors=True)
             for copy, segment in product(range(times), range(len(original.catalogs))):
                 _copy_segment(original, segment, b"%d/" % copy if copy else b"", unfinished)

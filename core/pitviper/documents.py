@@ -227,6 +227,9 @@ class FailedFile(TypedDict):
     reason: str
 
 
+RunState = Literal["scanning", "indexing", "finished", "failed", "interrupted"]
+
+
 class Run(TypedDict):
     """Of `index`, or of a watcher. Times are seconds since 1970. `total` counts new and changed files.
 
@@ -235,7 +238,7 @@ class Run(TypedDict):
     """
 
     collection: str
-    state: Literal["scanning", "indexing", "finished", "failed", "interrupted"]
+    state: RunState
     machine: str
     started: float
     updated: float
@@ -265,13 +268,16 @@ class Copies(TypedDict):
     images: list[Copy]
 
 
+DuplicatesState = Literal["waiting", "reading", "comparing", "done"]
+
+
 class Duplicates(TypedDict):
     """`done` and `total` count the thumbnails read. Until `state` is `done`, the rest is any earlier result.
 
     Pages with the same `version` fit together. Groups whose spare copies take the most room come first.
     """
 
-    state: Literal["waiting", "reading", "comparing", "done"]
+    state: DuplicatesState
     done: int
     total: int
     version: str | None

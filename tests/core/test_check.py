@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pitviper.errors import StoreError
+from pitviper.index.arrays import encode_arrays
 from pitviper.index.check import check_collection
 from pitviper.index.manifest import publish_manifest, read_manifest
 from pitviper.index.store import Store
@@ -76,7 +77,7 @@ def test_a_file_that_was_written_wrong_is_named_despite_its_checksum(store, mani
     (segment,) = manifest.segments
     (old,) = [file for file in manifest.files if file.name.endswith(label)]
     arrays = dict(store.read_arrays(NAME, old))
-    new = store.write_arrays(NAME, label, arrays | {array: change(arrays[array])})
+    new = store.write(NAME, label, encode_arrays(arrays | {array: change(arrays[array])}))
     update = {"groups": segment.groups | {label: new}} if label in segment.groups else {label: new}
     wrong = update if label == "counts" else {"segments": (segment.model_copy(update=update),)}
     publish_manifest(store, NAME, manifest.changed(generation=manifest.generation + 1, **wrong))

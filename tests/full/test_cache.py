@@ -12,6 +12,7 @@ import pytest
 
 from pitviper.errors import Unavailable
 from pitviper.index import cache
+from pitviper.index.arrays import encode_arrays
 from pitviper.index.store import Store
 from tests.support.indexing import NAME, assert_sound, index, speckles
 from tests.support.processes import wait_for
@@ -20,6 +21,7 @@ SIZE = 100_000
 READER = """
 import sys
 from pathlib import Path
+from pitviper.index.arrays import encode_arrays
 from pitviper.index.store import Store, StoreAddress, StoredFile
 _, url, cache, name, size, checksum = sys.argv
 Store(StoreAddress(url, Path(cache))).read_arrays("photos", StoredFile(name, int(size), checksum))
@@ -29,7 +31,7 @@ Store(StoreAddress(url, Path(cache))).read_arrays("photos", StoredFile(name, int
 @pytest.fixture
 def files(proxy, s3_store):
     """File n is full of n."""
-    return [s3_store.write_arrays(NAME, "test", {"a": np.full(SIZE, n, np.uint8)}) for n in range(5)]
+    return [s3_store.write(NAME, "test", encode_arrays({"a": np.full(SIZE, n, np.uint8)})) for n in range(5)]
 
 
 def read(store, file):

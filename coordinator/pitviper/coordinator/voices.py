@@ -49,10 +49,8 @@ class Chorus:
         features: int,
     ) -> None:
         self._method, self._words = leaf.method, words
-        self._scheme, self._pruning = (
-            scheme_named(leaf.method.weighting),
-            Pruning(leaf.method.percentage, features),
-        )
+        self._scheme = scheme_named(leaf.method.weighting)
+        self._pruning = Pruning(leaf.method.percentage, features)
         # Another weighting is asked for to see what it does, so the blend then leaves it as it is.
         self._learns = leaf.method.blend and leaf.method.weighting == DEFAULT_SCHEME
         self._stated = {group.name: self._stated_weight(group) * group.favour for group in leaf.groups}

@@ -84,10 +84,8 @@ class _Check:
             _require(all(isinstance(snapshot.annotations(p), dict) for p in places), "it holds no fields")
         for name, file in segment.groups.items():
             with self._examining(file):
-                kind, arrays = (
-                    self._manifest.feature_set.groups[name].kind,
-                    self._store.read_arrays(self._collection, file),
-                )
+                kind = self._manifest.feature_set.groups[name].kind
+                arrays = self._store.read_arrays(self._collection, file)
                 _require(
                     lists_match_rows(kind, arrays, segment.rows), "its postings are not those of its rows"
                 )

@@ -17,7 +17,7 @@ import xxhash
 from pitviper.errors import InvalidRequest, StoreError
 from pitviper.extras import require_extra
 from pitviper.index.address import StoreAddress
-from pitviper.index.arrays import Arrays, NewArrays, encode_arrays
+from pitviper.index.arrays import Arrays
 from pitviper.index.cache import Cache
 from pitviper.index.folder import Folder, failing_to
 from pitviper.index.mapping import MappedFiles, map_verified
@@ -141,9 +141,6 @@ class Store:
 
         self.medium.write(_file_key(collection, name), measured())
         return StoredFile(name, size, checksum.hexdigest())
-
-    def write_arrays(self, collection: str, label: str, arrays: NewArrays) -> StoredFile:
-        return self.write(collection, label, encode_arrays(arrays))
 
     def read_arrays(self, collection: str, file: StoredFile) -> Arrays:
         """A file that is in the cache needs no call to S3."""

@@ -9,11 +9,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from pitviper.documents import Run
+from pitviper.background import in_background
+from pitviper.documents import Run, RunState
 from pitviper.errors import PitviperError
 from pitviper.index.store import Store
 from pitviper.indexing.scan import Failure
@@ -23,8 +23,6 @@ MOST_FAILURES = 1000
 BEAT_SECONDS = 2.0
 SILENT_SECONDS = 60
 """Far more than a beat, because two machines' clocks differ."""
-
-State = Literal["scanning", "indexing", "finished", "failed", "interrupted"]
 
 
 def read_note(store: Store, collection: str) -> Run | None:
@@ -49,27 +47,24 @@ class Notary:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self.progress, self._started, stopping = None, time.time(), threading.Event()
-        beating = threading.Thread(target=self._beat, args=(stopping,), name="notary", daemon=True)
-        beating.start()
-        state: State = "interrupted"
+        self.progress, self._started = None, time.time()
+        state: RunState = "interrupted"
         error = ""
         try:
-            yield
+            with in_background("notary", self._beat):
+                yield
             state = "finished"
         except PitviperError as failure:
             state, error = "failed", str(failure)
             raise
         finally:
-            stopping.set()
-            beating.join()
             self._write(state, error)
 
     def _beat(self, stopping: threading.Event) -> None:
         while not stopping.wait(BEAT_SECONDS):
             self._write("indexing" if self.progress else "scanning")
 
-    def _write(self, state: State, error: str = "") -> None:
+    def _write(self, state: RunState, error: str = "") -> None:
         (done, total), failed = self.progress or (0, 0), self.failed[:MOST_FAILURES]
         run = Run(
             collection=printable(self._collection),

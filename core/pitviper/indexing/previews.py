@@ -31,9 +31,8 @@ class Previewer:
         held, wanted = store.previews(collection), dict[str, SourceFile]()
         numbers = np.flatnonzero(~snapshot.are_uploads() & manifest.origin.keeps_previews)
         for segment, row in snapshot.live_places(snapshot.in_stored_order(numbers)):
-            wanted[snapshot.catalogs[segment].content_hash(row).hex()] = snapshot.catalogs[segment].source(
-                row
-            )
+            catalog = snapshot.catalogs[segment]
+            wanted[catalog.content_hash(row).hex()] = catalog.source(row)
         store.delete_previews(collection, held - wanted.keys())
         missing, failed = [source for checksum, source in wanted.items() if checksum not in held], []
         tasks = ((source.path, Task(source.path, source.size, is_for_preview=True)) for source in missing)

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from pitviper.background import in_background
 from pitviper.errors import PitviperError
 from pitviper.gateway.accounts.guesses import Guesses
-from pitviper.gateway.background import in_background
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.log.entries import Entry
 from pitviper.gateway.log.history import cap_log, prune_log

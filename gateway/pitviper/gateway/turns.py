@@ -36,7 +36,7 @@ class Turns:
 
     @contextmanager
     def taken_by(self, party: str) -> Iterator[None]:
-        """Or raises Overloaded."""
+        """Waits for a turn. Raises Overloaded if there is no room to wait, or the wait is too long."""
         with self._lock:
             waiter = self._arrive(party)
         if waiter:

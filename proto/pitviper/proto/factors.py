@@ -37,10 +37,8 @@ def _factors(
     terms = np.unique(np.concatenate([table[:, FIRST] for table in tables]))
     leans = np.zeros(len(terms))
     for table in tables:
-        at, agreed, disagreed = (
-            terms.searchsorted(table[:, FIRST]),
-            table[:, FOR] / UNIT,
-            table[:, AGAINST] / UNIT,
-        )
+        at = terms.searchsorted(table[:, FIRST])
+        agreed = table[:, FOR] / UNIT
+        disagreed = table[:, AGAINST] / UNIT
         leans[at] = (agreed - disagreed + prior * leans[at]) / (agreed + disagreed + prior)
     return terms, (((1 + leans) / (1 - leans).clip(1e-9)) ** power).clip(1 / most, most)

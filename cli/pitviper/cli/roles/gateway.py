@@ -62,10 +62,8 @@ class Gateway:
         self._tls = process.security.server_context()
         self._outside = Outside(options.allow_url, options.allow_folder)
         database = stack.enter_context(closing(Database(database_url(store, options.database))))
-        self._records, self._access = (
-            Records(database, options.log_days),
-            _access(database, process.host, options),
-        )
+        self._records = Records(database, options.log_days)
+        self._access = _access(database, process.host, options)
         self._database, self._options = database, options
         is_everywhere = process.host in ("0.0.0.0", "::")
         if is_everywhere and not options.public_url:

@@ -39,10 +39,8 @@ def explain(snapshot: Snapshot, rows: Rows, scores: Sequence[int], plan: Plan) -
 
 
 def _matches(kind: Kind, row: bytes, query: GroupQuery) -> _Matches:
-    terms, weights = (
-        np.frombuffer(query.terms, np.uint64),
-        np.frombuffer(query.weights, np.int32).astype(np.int64),
-    )
+    terms = np.frombuffer(query.terms, np.uint64)
+    weights = np.frombuffer(query.weights, np.int32).astype(np.int64)
     if isinstance(kind, Blocks):
         held = kind.values_of(row)[terms // kind.values] == terms % kind.values
         return terms[held], weights[held]

@@ -106,10 +106,8 @@ class DampedWeigher:
             ),
             length=Length(squares=self._squares, unit=unit),
         )
-        norm, length = (
-            _stronger_side(factors),
-            CENTRE_PLACES * math.sqrt(np.vdot(offsets, offsets) / len(rows)),
-        )
+        norm = _stronger_side(factors)
+        length = CENTRE_PLACES * math.sqrt(np.vdot(offsets, offsets) / len(rows))
         return Weighed(query, _COSINE * norm, _REACH / norm, 0, length=length)
 
     def agreement(self, rows: Sequence[bytes]) -> float:

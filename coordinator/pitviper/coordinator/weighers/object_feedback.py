@@ -95,10 +95,8 @@ def _keeping(query: NDArray[np.uint8], chosen: Sequence[int]) -> NDArray[np.uint
 
 def _boost(dissimilarities: Floats, grades: Floats) -> Floats:
     """Above 1 where the "yes" marks are nearer to the query than the "no" marks, and always above 0."""
-    yes, no = (
-        _mean(dissimilarities, grades, 0) + _SLIGHT,
-        _mean(dissimilarities, -grades, _UNRELATED) + _SLIGHT,
-    )
+    yes = _mean(dissimilarities, grades, 0) + _SLIGHT
+    no = _mean(dissimilarities, -grades, _UNRELATED) + _SLIGHT
     return (1 + (no - yes) / (no + yes)) ** _EAGERNESS
 
 

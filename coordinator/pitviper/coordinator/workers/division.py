@@ -58,7 +58,7 @@ def divide(parts: Sequence[Part[Holder]], loads: Mapping[Holder, int]) -> dict[H
 
 
 def _fill(levels: Sequence[float], amount: float) -> list[float]:
-    """As water does."""
+    """How much of the amount each level gets, if it is poured as water is: the lowest rise first."""
     surface = 0.0
     for count, level in enumerate(sorted(levels)):
         if count and surface <= level:

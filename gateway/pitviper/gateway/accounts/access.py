@@ -8,13 +8,13 @@ import threading
 import time
 from contextlib import AbstractContextManager, suppress
 
+from pitviper.background import in_background
 from pitviper.errors import Denied, StoreError
 from pitviper.gateway.accounts.credentials import PLACEHOLDERS, hash_token, token_id, user_name_of
 from pitviper.gateway.accounts.directory import ADMIN, EDITOR, Credential, Directory, read_directory
 from pitviper.gateway.accounts.passwords import Passwords
 from pitviper.gateway.accounts.signatures import Signatures
 from pitviper.gateway.accounts.viewer import OPERATOR, PUBLIC, Viewer
-from pitviper.gateway.background import in_background
 from pitviper.gateway.database.connection import Database
 from pitviper.telemetry.metrics import REFUSALS
 

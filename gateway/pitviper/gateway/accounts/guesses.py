@@ -27,11 +27,9 @@ class Guesses:
     def check(self, name: str, address: str) -> None:
         """Raises Throttled if no password may be tried now."""
         who, where, now = self._hashed(name), self._hashed(address), self._clock()
-        by_name, by_address, failed = (
-            sign_ins.c.name == who,
-            sign_ins.c.address == where,
-            ~sign_ins.c.succeeded,
-        )
+        by_name = sign_ins.c.name == who
+        by_address = sign_ins.c.address == where
+        failed = ~sign_ins.c.succeeded
         relevant = (by_name & failed) | (by_address & failed) | (by_name & by_address)
         rows = self._database.read(select(sign_ins).where(relevant, sign_ins.c.expires > now))
         failures = sorted((row for row in rows if not row["succeeded"]), key=lambda row: -row["expires"])

@@ -14,12 +14,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xxhash
 from cachetools import LRUCache
 
+from pitviper.documents import DuplicatesState
 from pitviper.errors import PitviperError, Unavailable
 from pitviper.features.isolation import ChildPool
 from pitviper.index.address import StoreAddress
@@ -34,8 +35,6 @@ _KEPT = 16
 _NICENESS = 10
 _GLANCE_SECONDS = 0.1
 
-State = Literal["waiting", "reading", "comparing", "done"]
-
 
 class Finding(NamedTuple):
     pictures: str
@@ -46,17 +45,17 @@ class Finding(NamedTuple):
 
 
 class Standing(NamedTuple):
-    state: State
+    state: DuplicatesState
     done: int
     total: int
-    """Of the thumbnails."""
+    """`done` and `total` count thumbnails."""
     finding: Finding | None
     """Until the state is `done`, an earlier one, if any."""
 
 
 @dataclass
 class _Job:
-    state: State = "done"
+    state: DuplicatesState = "done"
     done: int = 0
     total: int = 0
     finding: Finding | None = None

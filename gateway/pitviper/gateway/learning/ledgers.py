@@ -59,7 +59,7 @@ class Ledger(NamedTuple):
 
 
 def read_version(database: Database) -> tuple[int, int]:
-    """And the id of the last entry of the log that it has learnt from."""
+    """The version of what has been learnt, and the id of the last entry of the log that went into it."""
     (row,) = database.read(select(learning))
     return row["version"], row["position"]
 

@@ -12,9 +12,9 @@ from contextlib import AbstractContextManager, suppress
 
 from google.protobuf.message import DecodeError
 
+from pitviper.background import in_background
 from pitviper.errors import Expired, PitviperError
 from pitviper.gateway.accounts.viewer import Viewer
-from pitviper.gateway.background import in_background
 from pitviper.gateway.calls import CoordinatorCalls
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.definitions import OFF

@@ -12,11 +12,11 @@ from pitviper.gateway.browsing import BROWSE
 from pitviper.gateway.definitions import ALGORITHMS, DEFINITIONS
 from pitviper.gateway.mrml import attributes
 from pitviper.gateway.mrml.attributes import METHOD_OPTIONS, RESULT_OPTIONS, name_in, stated_options
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.options import MAX_COLLECTIONS, MAX_LEAVES, OTHER_GROUPS, Method, SearchOptions
 from pitviper.gateway.queries import Query
 from pitviper.gateway.requests import Describe, check_limit, request_for
 from pitviper.gateway.settings import Configured
+from pitviper.mrml.reader import Element
 
 DEFAULT_ALGORITHM = str(DEFINITIONS["algorithm"].default)
 
@@ -66,10 +66,8 @@ def collections_in(element: Element) -> tuple[str, ...]:
 
 def read_algorithm(element: Element, otherwise: Sequence[str], describe: Describe) -> tuple[str, Configured]:
     """Its id and configuration. It is checked against `otherwise` if it names no collection."""
-    algorithm_id, collections = (
-        algorithm_id_in(element, "algorithm-id", "algorithm-type"),
-        collections_in(element),
-    )
+    algorithm_id = algorithm_id_in(element, "algorithm-id", "algorithm-type")
+    collections = collections_in(element)
     searched = [describe(name).name for name in collections or otherwise]
     if not any(name in element.attrib for name in ("algorithm-type", "cui-base-type")) and not _parts(
         element

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.definitions import WEIGHTINGS
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.options import SearchOptions
+from pitviper.mrml.reader import Element
 
 MAX_NAME_LENGTH = 255
 

@@ -9,7 +9,6 @@ from pitviper.gateway.browsing import BROWSE, LARGEST_DISPLAY, MAX_SEED, USUAL_D
 from pitviper.gateway.log.steps import details_of
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, collections_in
 from pitviper.gateway.mrml.attributes import RESULT_OPTIONS, name_in, stated_options, with_options
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.steps import folders_in, graded_urls, keywords_in
 from pitviper.gateway.mrml.trails import Trail, decode_trail
 from pitviper.gateway.options import SearchOptions
@@ -18,6 +17,7 @@ from pitviper.gateway.queries import Query
 from pitviper.gateway.requests import Describe, check_limit
 from pitviper.gateway.sessions import Session
 from pitviper.gateway.settings import Configured, Settings
+from pitviper.mrml.reader import Element
 
 _OPTIONS = {option: RESULT_OPTIONS[option] for option in ("top", "annotations")}
 _USUAL = Configured(options=SearchOptions(top=USUAL_DISPLAY), is_browsing=True)

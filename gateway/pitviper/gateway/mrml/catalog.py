@@ -10,10 +10,11 @@ from pitviper.gateway.browsing import BROWSE
 from pitviper.gateway.definitions import ALGORITHMS, DEFINITIONS, MAX_RESULTS
 from pitviper.gateway.examples import MAX_EXAMPLES
 from pitviper.gateway.mrml.attributes import METHOD_OPTIONS, weighting_name
-from pitviper.gateway.mrml.framing import MAX_REQUEST_BYTES, Element
+from pitviper.gateway.mrml.framing import MAX_REQUEST_BYTES
 from pitviper.gateway.mrml.replies import encode
 from pitviper.gateway.mrml.sheets import browsing_sheet, property_sheet
 from pitviper.gateway.requests import OBJECTS
+from pitviper.mrml.reader import Element
 from pitviper.proto.v1.coordinator_pb2 import Collection
 
 _BROWSING = "Browse for a picture that you remember"

@@ -9,8 +9,8 @@ from lxml import etree
 from pitviper.features.cropping import WHOLE, written_region
 from pitviper.gateway.locations import IMAGES, url_prefix
 from pitviper.gateway.log.entries import Entry, Mark
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.replies import DECLARATION, encode
+from pitviper.mrml.reader import Element
 
 
 def exported(entries: Iterable[Entry], origin: str) -> Iterator[bytes]:

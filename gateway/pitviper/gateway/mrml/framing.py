@@ -1,14 +1,10 @@
 """How much a request may hold."""
 
-from lxml import etree
-
 from pitviper.gateway.memory import Reserve
 from pitviper.mrml.reader import MessageReader
 
 MAX_REQUEST_BYTES = 64 << 20
 MAX_MARKUP = 200_000
-
-Element = etree._Element
 
 
 class RequestReader(MessageReader):

@@ -12,8 +12,8 @@ from lxml import etree
 
 from pitviper.features.groups import Box
 from pitviper.gateway.locations import UrlsOf
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.queries import Answer, Result, Scene
+from pitviper.mrml.reader import Element
 from pitviper.printable import printable
 
 DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'

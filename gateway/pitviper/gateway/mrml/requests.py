@@ -22,7 +22,6 @@ from pitviper.gateway.mrml.browsing import (
     read_browsing,
     read_browsing_step,
 )
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.sheets import browsing_sheet, property_sheet
 from pitviper.gateway.mrml.spelling import check_spelling
 from pitviper.gateway.mrml.steps import Step, read_step
@@ -33,6 +32,7 @@ from pitviper.gateway.queries import Answer
 from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import SearchService
 from pitviper.gateway.settings import MAX_ALGORITHMS
+from pitviper.mrml.reader import Element
 from pitviper.telemetry.metrics import Stage
 
 MAX_REQUESTS = 100

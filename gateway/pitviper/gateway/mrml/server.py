@@ -19,10 +19,11 @@ from pitviper.gateway.limits import Limits
 from pitviper.gateway.memory import Reserve, SharedMemory
 from pitviper.gateway.mrml import replies
 from pitviper.gateway.mrml.connections import Connections
-from pitviper.gateway.mrml.framing import Element, RequestReader
+from pitviper.gateway.mrml.framing import RequestReader
 from pitviper.gateway.mrml.requests import answer
 from pitviper.gateway.mrml.tls import shake_hands, take_leave
 from pitviper.gateway.turns import party_at
+from pitviper.mrml.reader import Element
 from pitviper.telemetry.metrics import REFUSALS
 
 _DRAIN_SECONDS = 2.0

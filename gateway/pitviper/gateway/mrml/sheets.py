@@ -11,7 +11,7 @@ from lxml import etree
 from pitviper.gateway.browsing import LARGEST_DISPLAY, LEAST_DISPLAY, USUAL_DISPLAY
 from pitviper.gateway.definitions import DEFINITIONS, Definition
 from pitviper.gateway.mrml import attributes
-from pitviper.gateway.mrml.framing import Element
+from pitviper.mrml.reader import Element
 
 # A step states these itself.
 _ON_STEPS = ("top", "cutoff")

@@ -15,8 +15,8 @@ from pitviper.gateway.mrml.attributes import (
     is_true,
     weight_attribute,
 )
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.mrml.steps import MARK_LISTS
+from pitviper.mrml.reader import Element
 
 _OURS = "pv-"
 _OF_RESULTS = set(chain(*RESULT_OPTIONS.values()))

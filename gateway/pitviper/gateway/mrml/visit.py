@@ -14,20 +14,18 @@ from pitviper.gateway.backend import Backend
 from pitviper.gateway.log.entries import Entry, Mark
 from pitviper.gateway.mrml import replies
 from pitviper.gateway.mrml.attributes import name_in
-from pitviper.gateway.mrml.framing import Element
 from pitviper.gateway.sessions import Credentials, Session, unknown_session
 from pitviper.gateway.settings import Settings
+from pitviper.mrml.reader import Element
 
 _NO_SESSION = Session("", "", "", Settings())
 
 
 class Visit:
     def __init__(self, backend: Backend, root: Element, address: str) -> None:
-        self._records, self._sessions, self._access = (
-            backend.records,
-            backend.records.sessions,
-            backend.access,
-        )
+        self._records = backend.records
+        self._sessions = backend.records.sessions
+        self._access = backend.access
         self._root, self._address = root, address
         self.last_viewer = self._access.anonymous()
         self._session: Session | None = None

@@ -10,11 +10,9 @@ from pitviper.worker.browsing.galleries import Directions, Tiled
 def compile_browsing() -> None:
     # Read-only like the arrays of files: Numba compiles apart for those.
     stored, shown = np.frombuffer(b"", np.uint8).reshape(0, 1), np.zeros((1, 1), np.uint8)
-    distances, odds, chances = (
-        np.zeros((1, 3, 1), np.float32),
-        np.ones(1, np.float32),
-        np.ones((1, 1), np.uint16),
-    )
+    distances = np.zeros((1, 3, 1), np.float32)
+    odds = np.ones(1, np.float32)
+    chances = np.ones((1, 1), np.uint16)
     portray(LAYOUT, [stored])
     for gallery in (Tiled(stored.reshape(0, 1, 1), slice(0, 1)), Directions(stored)):
         gallery.comparer(shown)(0, 0, distances[0])

@@ -15,7 +15,7 @@ from pitviper.gateway.http.cookies import Cookie
 class SignIn(Body):
     name: str = Field("", max_length=MAX_LENGTH)
     password: str = Field(max_length=MAX_LENGTH)
-    """Or a token, which needs no name."""
+    """A token will do in its place, and needs no name."""
 
 
 router = APIRouter()

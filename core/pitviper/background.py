@@ -1,4 +1,4 @@
-"""Work that goes on beside the requests."""
+"""Work that goes on beside a block of code, and never outlives it."""
 
 import threading
 from collections.abc import Callable, Iterator

@@ -88,13 +88,14 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
     event.preventDefault();
     focus(target);
   };
+  // Tiles have no keys, so they stay where they are: a browser scrolls after one that moves with the focus in it.
   const isBusy = Boolean(!images || isStale || !layout.isSettled);
   return html`
     <ol ref=${list} class=${classes("grid", (isStale || layout.images !== images) && "stale")} aria-label=${label}
       aria-busy=${isBusy} style=${{ height: `${layout.height}px` }} onKeyDown=${pressed}
       onFocusIn=${(event) => setPosition(indexOf(event.target))}>
       ${layout.boxes.map((box, index) => html`
-        <${Tile} key=${layout.images[index].id} image=${layout.images[index]} box=${box} side=${side}
+        <${Tile} image=${layout.images[index]} box=${box} side=${side}
           isCurrent=${index === current} badge=${badgeOf?.(layout.images[index])} ...${tile} />`)}
     </ol>
     <div ref=${end}>

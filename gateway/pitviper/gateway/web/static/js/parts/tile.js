@@ -3,10 +3,12 @@
 import { isInBasket, toggleInBasket } from "../state/basket.js";
 import { liked, mark, relevanceOf, searchBy } from "../state/examples.js";
 import { linking, openImage } from "../state/navigation.js";
+import { placeAt } from "../state/place.js";
 import { IconButton } from "./controls.js";
 import { decimal, fileName } from "./format.js";
 import { classes, html } from "./html.js";
 
+const NOWHERE = placeAt("");
 const KEYS = {
   "+": (id) => mark(id, 1),
   "=": (id) => mark(id, 1),
@@ -41,8 +43,10 @@ export function BasketButton({ id, tabindex }) {
       pressed=${isInBasket(id)} onClick=${() => toggleInBasket(id)} />`;
 }
 
-/** The properties of an `a` that opens the large view. */
-export const opening = (image, side = "") => linking({ open: image.id, side }, () => openImage(image, side));
+/** The properties of an `a` that opens the large view. Its link is to the picture alone: a search's may be long. */
+export function opening(image, side = "") {
+  return linking({ ...NOWHERE, collections: [image.collection], open: image.id }, () => openImage(image, side));
+}
 
 export function Tile({ image, box, side, isCurrent, showsScore, hasMarks, badge }) {
   const tabindex = isCurrent ? 0 : -1;
@@ -51,7 +55,7 @@ export function Tile({ image, box, side, isCurrent, showsScore, hasMarks, badge 
   return html`
     <li class=${classes("tile", relevance > 0 && "more", relevance < 0 && "less")} style=${style} data-id=${image.id}>
       <a ...${opening(image, side)} tabindex=${tabindex} draggable=${false}>
-        <img src=${image.thumbnail} alt=${image.path} draggable=${false} />
+        <img key=${image.id} src=${image.thumbnail} alt=${image.path} draggable=${false} />
       </a>
       <div class="caption" aria-hidden="true">
         <bdi class="clipped">${fileName(image.path)}</bdi>${showsScore && html`<span>${decimal(image.score)}</span>`}

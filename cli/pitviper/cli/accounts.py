@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import click
 
-from pitviper.cli.terminal import counted, print_table
+from pitviper.cli.terminal import counted, print_table, tell
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.accounts.credentials import user_name_of
 from pitviper.gateway.accounts.directory import ADMIN, User, read_directory
@@ -142,7 +142,7 @@ class Accounts:
     def _point_out_absent(self, collections: Sequence[str]) -> None:
         if collections and self._store and not self._store.is_remote:
             for name in sorted(set(collections).difference(Store(self._store).collections())):
-                print(f"pitviper: the store has no collection {printable(name)!r} yet", file=sys.stderr)
+                tell(f"the store has no collection {printable(name)!r} yet")
 
     def _point_out_no_accounts(self) -> None:
         if not self._before.users:

@@ -16,7 +16,7 @@ from pitviper.bench.results import Results
 from pitviper.bench.simulation import Protocol
 from pitviper.bench.suite import Material, run_suite
 from pitviper.bench.systems import systems_of
-from pitviper.cli.terminal import counted, print_table
+from pitviper.cli.terminal import counted, print_table, tell
 from pitviper.errors import InvalidRequest
 from pitviper.printable import printable
 
@@ -44,25 +44,20 @@ def run_bench(
     def watch(cases: Sequence[Case], notices: Sequence[str]) -> Iterable[Case]:
         # Before the wait, so that a run on the wrong judgments can be stopped.
         told.extend(notices)
-        _warn(notices)
+        tell(*notices)
         return track(
             cases, "Searching", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
         )
 
     systems, material = systems_of(servers, collection, algorithms), Material(judgments, queries, every)
     results = run_suite(systems, material, Protocol(rounds, marked, depth), timeout, runs, watch)
-    _warn(results.notices[len(told) :])
+    tell(*results.notices[len(told) :])
     if as_json:
         print(json.dumps(asdict(results)))
     else:
         _print(results)
     if report:
         report.write_bytes(html_report(results))
-
-
-def _warn(notices: Sequence[str]) -> None:
-    for notice in notices:
-        print(f"pitviper: {printable(notice)}", file=sys.stderr)
 
 
 def _print(results: Results) -> None:

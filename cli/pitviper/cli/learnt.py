@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pitviper.cli.commands.log import open_database
+from pitviper.cli.commands.database import open_database
 from pitviper.cli.terminal import print_table
 from pitviper.errors import NotFound
 from pitviper.gateway.accounts.credentials import person_called

@@ -10,7 +10,6 @@ from contextlib import suppress
 
 import click
 
-from pitviper.cli.collector import spare_start_and_end
 from pitviper.cli.commands.bench import bench
 from pitviper.cli.commands.cluster import coordinator, gateway, status, worker
 from pitviper.cli.commands.collection import check, collections, index, remove
@@ -20,6 +19,7 @@ from pitviper.cli.commands.log import log
 from pitviper.cli.commands.search import search
 from pitviper.cli.commands.serve import serve
 from pitviper.cli.commands.users import users
+from pitviper.cli.python_gc import spare_start_and_end
 from pitviper.errors import PitviperError
 from pitviper.printable import printable
 

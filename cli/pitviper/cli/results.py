@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import tempfile
 import webbrowser
 from itertools import islice
@@ -11,7 +10,7 @@ from typing import Any
 
 from pitviper import documents
 from pitviper.cli.asked import Asked, Found
-from pitviper.cli.terminal import counted, print_table
+from pitviper.cli.terminal import counted, print_table, tell
 from pitviper.documents import path_of
 from pitviper.printable import printable
 
@@ -21,8 +20,7 @@ _SIDES = "left", "top", "width", "height"
 
 
 def show(found: Found, asked: Asked, *, as_json: bool, as_pictures: bool) -> None:
-    for notice in found.answer["notices"]:
-        print(f"pitviper: {printable(notice)}", file=sys.stderr)
+    tell(*found.answer["notices"])
     print_answer = _print_json if as_json else _print_results
     print_answer(found.answer, len(asked.collections) > 1, asked.cursor is not None)
     if as_pictures:
@@ -40,7 +38,7 @@ def _open(found: Found, asked: Asked) -> None:
     # It outlives the command, because the browser reads it later.
     with tempfile.NamedTemporaryFile(prefix="pitviper-", suffix=".html", delete=False) as file:
         file.write(page_of(title, found.grid(_PICTURES_SHOWN)).encode())
-    print(f"pitviper: the pictures are in {file.name}", file=sys.stderr)
+    tell(f"the pictures are in {file.name}")
     webbrowser.open(Path(file.name).as_uri())
 
 
@@ -83,12 +81,9 @@ def _print_results(answer: documents.Answer, with_collections: bool, with_cursor
     else:
         print_table(("rank", "score", "path"), ">><", [(rank, score, path) for rank, score, _, path in rows])
     if (learning := answer.get("learning")) and learning["version"]:
-        print(
-            "pitviper: with learning of the scope {scope}, version {version}".format(**learning),
-            file=sys.stderr,
-        )
+        tell("with learning of the scope {scope}, version {version}".format(**learning))
     if with_cursor and answer["cursor"]:
-        print(f"pitviper: for the next page, use --cursor {answer['cursor']}", file=sys.stderr)
+        tell(f"for the next page, use --cursor {answer['cursor']}")
 
 
 def _print_scene(scene: documents.Scene) -> None:

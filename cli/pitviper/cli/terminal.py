@@ -1,6 +1,15 @@
 """Text for people at a terminal."""
 
+import sys
 from collections.abc import Sequence
+
+from pitviper.printable import printable
+
+
+def tell(*notices: str) -> None:
+    """On standard error, so that what is piped holds only the answer."""
+    for notice in notices:
+        print(f"pitviper: {printable(notice)}", file=sys.stderr)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

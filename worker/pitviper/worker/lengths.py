@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from pitviper.compiled.jit import kernel
 from pitviper.index.arrays import Arrays
 from pitviper.proto.v1.worker_pb2 import Length
-from pitviper.worker.scorers import Job, Scorer, require
+from pitviper.worker.checks import require
+from pitviper.worker.scorers import Job, Scorer
 
 _KEPT_BYTES = 96 << 20
 _LOWEST, _HIGHEST = -(2.0**31), 2.0**31 - 1

@@ -6,10 +6,9 @@ Python that runs between two kernels takes several times as long as Python that 
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from pitviper.compiled.simd import LANES, empty_aligned
 from pitviper.errors import InvalidRequest
@@ -22,6 +21,7 @@ from pitviper.index.vectors import sketch_words
 from pitviper.proto.scenes import scene_of
 from pitviper.proto.v1.worker_pb2 import GroupQuery, HistogramMatch, WordMatch
 from pitviper.worker.block_kernels import score_blocks
+from pitviper.worker.checks import array_of, require
 from pitviper.worker.column_kernels import score_columns
 from pitviper.worker.object_estimates import Estimator, estimate
 from pitviper.worker.plain_kernels import block_squares, histogram_squares, score_augmented, score_words
@@ -39,16 +39,6 @@ Job = Callable[[], None]
 
 _MAX_SHIFT = 23
 _ROWS, _NO_CAPS = np.arange(MAX_ROWS), np.frombuffer(b"", np.int32)
-
-
-def require(condition: object, problem: str) -> None:
-    if not condition:
-        raise InvalidRequest(f"malformed scoring request: {problem}")
-
-
-def array_of(content: bytes, dtype: DTypeLike) -> NDArray[Any]:
-    require(len(content) % np.dtype(dtype).itemsize == 0, "an array has a partial element")
-    return np.frombuffer(content, dtype)
 
 
 def _bins_of(file: Arrays, rows: int) -> int:

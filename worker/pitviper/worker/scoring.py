@@ -14,9 +14,10 @@ from pitviper.proto.files import stored
 from pitviper.proto.hits import FIRST_GROUP, ROW, SEGMENT, Hits
 from pitviper.proto.selection import BestHits
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, ScoreResponse, Unit
+from pitviper.worker.checks import array_of, require
 from pitviper.worker.lengths import LengthNorm
 from pitviper.worker.row_kernels import lie_within
-from pitviper.worker.scorers import Job, array_of, require, scorer_for
+from pitviper.worker.scorers import Job, scorer_for
 
 Rows = NDArray[np.uint16]
 
@@ -41,11 +42,8 @@ class _OpenUnit:
         self._opened: dict[str, tuple[Arrays, str]] = {}
         catalog = self._read(stored(unit.catalog))
         require("ids" in catalog, "the catalog is not one")
-        self.segment, self.ids, self.excluded = (
-            unit.segment,
-            catalog["ids"],
-            np.frombuffer(unit.excluded, np.uint8),
-        )
+        self.segment, self.ids = unit.segment, catalog["ids"]
+        self.excluded = np.frombuffer(unit.excluded, np.uint8)
         require(len(self.excluded) in (0, (len(self.ids) + 7) // 8), "a mask does not fit its segment")
         self.first, self.end, self.chosen = unit.first_row, unit.end_row, None
         """Which columns of the scores it fills, and the candidates that they stand for, if any."""
@@ -60,7 +58,7 @@ class _OpenUnit:
         return group in self._named
 
     def file(self, group: str) -> tuple[Arrays, str]:
-        """And its checksum."""
+        """The arrays of the group's file, and its checksum."""
         if group not in self._opened:
             require(self.has(group), "a group has no file")
             file = stored(self._named[group])
@@ -126,10 +124,8 @@ def _rescored(hits: Hits, units: Sequence[_OpenUnit], queries: Sequence[GroupQue
     # A group at a time, so that its weights stay in the processor's cache.
     _run(job for alike in zip(*jobs, strict=True) for job in alike)
     rescored = np.empty((len(hits), FIRST_GROUP + len(queries)), np.int64)
-    rescored[:, :FIRST_GROUP], rescored[order, FIRST_GROUP:] = (
-        hits[:, :FIRST_GROUP],
-        scoring.scores[:, : len(hits)].T,
-    )
+    rescored[:, :FIRST_GROUP] = hits[:, :FIRST_GROUP]
+    rescored[order, FIRST_GROUP:] = scoring.scores[:, : len(hits)].T
     return rescored
 
 

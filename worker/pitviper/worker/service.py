@@ -11,8 +11,8 @@ from pitviper.proto.transport import contract_of
 from pitviper.proto.v1 import worker_pb2 as wire
 from pitviper.telemetry.metrics import Stage
 from pitviper.worker.browsing.surveys import Surveyor
+from pitviper.worker.checks import require
 from pitviper.worker.holding import Holding
-from pitviper.worker.scorers import require
 from pitviper.worker.scoring import score
 
 

@@ -37,8 +37,8 @@ def index(
 ) -> None:
     """Make a collection from FOLDER, or bring it up to date."""
     from pitviper.cli.children import end_with_parent
-    from pitviper.cli.collector import spare_long_lists
     from pitviper.cli.indexing import indexer_for, keep_indexing, run_index
+    from pitviper.cli.python_gc import spare_long_lists
 
     spare_long_lists()
     indexer = indexer_for(store, folder, **options)

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import click
 
-from pitviper.cli.commands.log import database_option, open_database
+from pitviper.cli.commands.database import database_option, open_database
 from pitviper.cli.commands.parameters import json_option, option, store_option
 from pitviper.cli.terminal import counted
 from pitviper.errors import NotFound

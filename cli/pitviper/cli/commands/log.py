@@ -2,24 +2,15 @@
 
 import sys
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import click
 
+from pitviper.cli.commands.database import database_option, open_database
 from pitviper.cli.commands.parameters import option, store_option
 from pitviper.cli.terminal import counted
-from pitviper.errors import NotFound
 from pitviper.index.address import StoreAddress
 
-if TYPE_CHECKING:
-    from pitviper.gateway.database.connection import Database
-
 DAYS = click.IntRange(0, 36_500)
-database_option = option(
-    "--database",
-    metavar="URL",
-    help="For accounts, sessions and the log: an SQLite file or a URL.  [default: a file in the store]",
-)
 
 
 @click.group()
@@ -61,13 +52,3 @@ def prune(older_than: int | None, user: str | None, database: str | None, store:
     with closing(open_database(store, database)) as opened:
         removed = prune_log(opened, days=older_than, user=user)
     print(f"Removed {counted(removed, 'entry', 'entries')} from the log.")
-
-
-def open_database(store: StoreAddress, stated: str | None, *, creates: bool = False) -> "Database":
-    from pitviper.gateway.database.connection import Database
-    from pitviper.gateway.database.engines import database_url, sqlite_file
-
-    url = database_url(store, stated)
-    if not creates and (file := sqlite_file(url)) and not file.exists():
-        raise NotFound(f"there is no database at {file}: give the --store or --database that `serve` uses")
-    return Database(url)

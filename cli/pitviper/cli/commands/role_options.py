@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from pitviper.cli.commands.log import DAYS, database_option
+from pitviper.cli.commands.database import database_option
+from pitviper.cli.commands.log import DAYS
 from pitviper.cli.commands.parameters import PATH, PORT, Decorator, option, together
 from pitviper.gateway.definitions import LEARNING, OFF, USUAL
 from pitviper.proto.ports import LOOPBACK

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from pitviper.cli.commands.log import database_option
+from pitviper.cli.commands.database import database_option
 from pitviper.cli.commands.parameters import PATH, Decorator, json_option, option, store_option
 from pitviper.gateway.definitions import DEFINITIONS, OFF, USUAL
 from pitviper.index.address import StoreAddress

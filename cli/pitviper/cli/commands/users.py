@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pitviper.cli.commands.log import database_option, open_database
+from pitviper.cli.commands.database import database_option, open_database
 from pitviper.cli.commands.parameters import Decorator, json_option, option, store_option
 from pitviper.index.address import StoreAddress
 

@@ -16,7 +16,7 @@ from pitviper.index.arrays import Arrays
 from pitviper.index.rows import TILE_ROWS, padded
 from pitviper.proto.v1.worker_pb2 import Aspect
 from pitviper.worker.browsing.distances import AT_ONCE, compare_directions, compare_tiles
-from pitviper.worker.scorers import require
+from pitviper.worker.checks import require
 
 _KEPT_BYTES = 64 << 20
 _ROWS_AT_ONCE = 1024

@@ -14,7 +14,7 @@ from pitviper.proto.v1.worker_pb2 import Evidence, SurveyRequest, Unit
 from pitviper.worker.browsing.chances import EVEN, Halves, update, weigh_picks
 from pitviper.worker.browsing.distances import AT_ONCE
 from pitviper.worker.browsing.galleries import Gallery
-from pitviper.worker.scorers import array_of, require
+from pitviper.worker.checks import array_of, require
 
 KEPT_BYTES = 32 << 20
 _ENTRY_BYTES = 400

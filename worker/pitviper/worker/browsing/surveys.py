@@ -9,7 +9,7 @@ from pitviper.proto.v1.worker_pb2 import SurveyRequest, SurveyResponse, Unit
 from pitviper.worker.browsing.chances import survey
 from pitviper.worker.browsing.galleries import Gallery, gallery_of
 from pitviper.worker.browsing.posteriors import Posteriors
-from pitviper.worker.scorers import require
+from pitviper.worker.checks import require
 
 
 class Surveyor:

@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector out of a command's start and end.
+"""Keeps Python's garbage collector out of a command's start and end, and away from long lists.
 
 Libraries make hundreds of thousands of objects as they load, and nearly all of those stay.
 """

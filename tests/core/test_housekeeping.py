@@ -1,4 +1,5 @@
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,21 @@ def test_dead_files_and_old_rows_stay_for_the_grace_period_and_no_longer(store, 
     assert (unneeded_files(store), History(Snapshot(store, NAME)).find(b"a/0.bmp")) == (set(), None)
     with pytest.raises(Expired):
         read_manifest(store, NAME, old.generation)
+
+
+def test_a_long_grace_holds_for_writers_that_state_none_and_a_short_one_only_for_its_run(
+    store, photos, monkeypatch
+):
+    index(store, photos, grace=3600)
+    index(store, photos, grace=0)
+    remove_images(store, NAME, [b"a/0.bmp"], grace=None)
+    dead, now = unneeded_files(store), time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 3000)
+    collect_garbage(store, NAME)
+    assert unneeded_files(store) == dead != set()
+    monkeypatch.setattr(time, "time", lambda: now + 3700)
+    collect_garbage(store, NAME)
+    assert not unneeded_files(store)
 
 
 def test_a_file_that_someone_else_put_in_the_store_is_never_deleted(store, photos):

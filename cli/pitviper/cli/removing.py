@@ -21,7 +21,7 @@ def run_remove(
     *,
     features: Sequence[str],
     yes: bool,
-    grace: float,
+    grace: float | None,
 ) -> None:
     store = Store(address)
     if paths and features:

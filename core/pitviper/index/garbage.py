@@ -18,15 +18,20 @@ from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import REMOVED, Store, is_valid_name
 
 
-def collect_garbage(store: Store, collection: str, grace: float, *, forget_past: bool = False) -> None:
-    """With `forget_past`, earlier generations get no grace. Other writers' new files still do."""
+def collect_garbage(
+    store: Store, collection: str, grace: float | None = None, *, forget_past: bool = False
+) -> None:
+    """The usual grace is the collection's own.
+
+    With `forget_past`, earlier generations get none. Other writers' new files still do.
+    """
     # Listed first, so that any file which the sweep below deletes was written before its commit.
     files = store.files(collection)
     try:
         latest = read_manifest(store, collection)
     except NotFound:
         return
-    deadline = time.time() - grace
+    deadline = time.time() - (latest.origin.grace if grace is None else grace)
     record, kept = list(manifests_on_record(store, collection, latest)), [latest]
     for newer, older in pairwise(record):
         if forget_past or newer.committed_at <= deadline:

@@ -17,6 +17,7 @@ from pydantic_core import to_json
 from pitviper.errors import Expired, StoreError, UnknownCollection
 from pitviper.features.groups import unpinned
 from pitviper.features.kinds import Kind
+from pitviper.index import GRACE_SECONDS
 from pitviper.index.store import REMOVED, Store, StoredFile, is_valid_name
 
 FORMAT_VERSION = 1
@@ -54,12 +55,14 @@ class FeatureSet(BaseModel, frozen=True):
 
 
 class Origin(BaseModel, frozen=True):
-    """Where a collection's pictures come from."""
+    """Where a collection's pictures come from, and what `index` was told to keep for it."""
 
     quoted_folder: str
     """Percent-encoded, because a path need not be UTF-8. Empty for a collection of uploads alone."""
     follows_links: bool = False
     keeps_previews: bool = False
+    grace: float = GRACE_SECONDS
+    """Here, so that no writer deletes what another was told to keep."""
 
 
 class Segment(BaseModel, frozen=True):

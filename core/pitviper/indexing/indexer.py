@@ -17,6 +17,7 @@ from pitviper.annotations.matching import Unmatched
 from pitviper.errors import FolderUnavailable, InvalidRequest, NotFound, Outdated, StoreError
 from pitviper.extras import require_extra
 from pitviper.features.groups import learned_groups_of, unpinned
+from pitviper.index import GRACE_SECONDS
 from pitviper.index.catalog import SourceFile
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import FeatureSet, Manifest, Origin, read_manifest
@@ -172,8 +173,11 @@ class Indexer:
             )
         asked = {"follows_links": self.options.follow_links, "keeps_previews": self.options.previews}
         stated = {name: value for name, value in asked.items() if value is not None}
+        # A short one gets room back now. Kept, it would take files from under every later query.
+        grace = self.options.grace or 0
+        lasting = {"grace": grace} if grace >= GRACE_SECONDS else {}
         earlier = last.origin if last else Origin(quoted_folder="")
-        return earlier.model_copy(update={**stated, "quoted_folder": quote(folder)})
+        return earlier.model_copy(update={**stated, **lasting, "quoted_folder": quote(folder)})
 
     def _feature_set(self, last: Manifest | None) -> FeatureSet:
         feature_set = last.feature_set if last else FeatureSet(names=(), groups={})

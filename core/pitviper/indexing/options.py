@@ -7,7 +7,6 @@ from pathlib import Path
 from pitviper.index import MAX_ROWS
 
 DEFAULT_FEATURES = ("viper", "text", "objects")
-GRACE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -25,5 +24,6 @@ class IndexOptions:
     processes: int = 1
     ray: str | None = None
     """The address of a Ray cluster, which then does the work in place of `processes`."""
-    grace: float = GRACE_SECONDS
+    grace: float | None = None
+    """None is the collection's own. One of GRACE_SECONDS or more becomes that."""
     segment_rows: int = MAX_ROWS

@@ -20,7 +20,9 @@ from pitviper.indexing.scan import folders_of
 from pitviper.indexing.unclaimed import UNCLAIMED, Unclaimed
 
 
-def remove_images(store: Store, collection: str, paths: Sequence[bytes], grace: float) -> Sequence[bytes]:
+def remove_images(
+    store: Store, collection: str, paths: Sequence[bytes], grace: float | None
+) -> Sequence[bytes]:
     """A path may be a subfolder's. If one matches nothing, nothing is removed. Returns what was."""
 
     def change(base: Snapshot) -> Change:
@@ -33,7 +35,7 @@ def remove_images(store: Store, collection: str, paths: Sequence[bytes], grace: 
     return _commit(store, collection, grace, change).removed
 
 
-def remove_features(store: Store, collection: str, features: Sequence[str], grace: float) -> None:
+def remove_features(store: Store, collection: str, features: Sequence[str], grace: float | None) -> None:
     def change(base: Snapshot) -> Change:
         held = base.manifest.feature_set.names
         dropped = set()
@@ -52,7 +54,7 @@ def remove_features(store: Store, collection: str, features: Sequence[str], grac
     _commit(store, collection, grace, change)
 
 
-def _commit(store: Store, collection: str, grace: float, plan: Callable[[Snapshot], Change]) -> Change:
+def _commit(store: Store, collection: str, grace: float | None, plan: Callable[[Snapshot], Change]) -> Change:
     while True:
         read_manifest(store, collection)
         with suppress(Outdated), (writer := Writer(store, collection)).reading_base():

@@ -10,8 +10,9 @@ from typing import Any
 import click
 
 from pitviper.cores import CORES
+from pitviper.index import GRACE_SECONDS
 from pitviper.index.address import DEFAULT_CACHE, DEFAULT_CACHE_BYTES, DEFAULT_STORE, S3_SCHEME, StoreAddress
-from pitviper.indexing.options import DEFAULT_FEATURES, GRACE_SECONDS
+from pitviper.indexing.options import DEFAULT_FEATURES
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -84,10 +85,9 @@ def store_option(command: Callable[..., None]) -> Callable[..., None]:
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 grace_option = option(
     "--grace",
-    type=click.FloatRange(0),
-    default=GRACE_SECONDS,
+    type=click.FloatRange(0, 10**9),
     metavar="SECONDS",
-    help="Keep dead files this long.",
+    help=f"Keep dead files this long.  [default: as last time, and at least {GRACE_SECONDS}]",
 )
 rescan_option = option(
     "--rescan",

@@ -39,7 +39,6 @@ from pitviper.index.store import Store
 from pitviper.indexing.amendments import Add, Edit, Remove, features_for_uploads
 from pitviper.indexing.extraction import Extracted, InStore, Task, Unextracted, extract_files
 from pitviper.indexing.notes import read_note
-from pitviper.indexing.options import GRACE_SECONDS
 from pitviper.telemetry.logs import fields
 
 MAX_UPLOAD_BYTES = 1 << 30
@@ -56,16 +55,10 @@ class Uploaded(NamedTuple):
 
 
 class Curator:
-    def __init__(
-        self,
-        service: SearchService,
-        store: Callable[[], Store],
-        isolate: Isolate,
-        grace: float = GRACE_SECONDS,
-    ) -> None:
+    def __init__(self, service: SearchService, store: Callable[[], Store], isolate: Isolate) -> None:
         """The service sees everything."""
         self._service, self._open_store, self._isolate = service, store, isolate
-        self._commits, self._tidier = Commits(store, self._announce), Tidier(store, grace)
+        self._commits, self._tidier = Commits(store, self._announce), Tidier(store)
         self.duplicates = DuplicateJobs(self.store)
         # Many, because those that wait together share a commit.
         self.turns = Turns(_AT_ONCE, patience=120)

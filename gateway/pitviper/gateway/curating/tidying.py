@@ -16,6 +16,7 @@ from pitviper.features.isolation import ChildPool
 from pitviper.index import MAX_ROWS
 from pitviper.index.address import StoreAddress
 from pitviper.index.garbage import collect_garbage
+from pitviper.index.manifest import read_manifest
 from pitviper.index.merging import merge_segments
 from pitviper.index.store import Store
 
@@ -26,19 +27,18 @@ _log = logging.getLogger(__name__)
 
 
 class Tidier:
-    def __init__(self, store: Callable[[], Store], grace: float) -> None:
-        self._store, self._grace = store, grace
+    def __init__(self, store: Callable[[], Store]) -> None:
+        self._store = store
         self._commits: dict[str, int] = {}
-        self._due: dict[str, list[float]] = {}
+        """Since the last merge, for each collection that has not been quiet since its last commit."""
+        self._due: dict[str, float] = {}
         self._lock, self._stopping, self._child = threading.Lock(), threading.Event(), ChildPool(1)
         self._thread: threading.Thread | None = None
 
     def note_commit(self, collection: str) -> None:
         with self._lock:
             self._commits[collection] = self._commits.get(collection, 0) + 1
-            # Once to merge what is left, and again when the files that this replaces have had their grace.
-            quiet = time.monotonic() + QUIET_SECONDS
-            self._due[collection] = [quiet, quiet + QUIET_SECONDS + self._grace]
+            self._due[collection] = time.monotonic() + QUIET_SECONDS
             if not self._thread:
                 self._thread = threading.Thread(target=self._keep_tidying, name="tidier", daemon=True)
                 self._thread.start()
@@ -59,27 +59,29 @@ class Tidier:
 
     def _tidy_if_due(self, collection: str) -> None:
         with self._lock:
-            is_quiet = self._due[collection][0] <= time.monotonic()
-            if self._stopping.is_set() or not (
-                is_quiet or self._commits[collection] >= COMMITS_BETWEEN_MERGES
-            ):
+            is_quiet, commits = self._due[collection] <= time.monotonic(), self._commits.get(collection)
+            if self._stopping.is_set() or not (is_quiet or (commits or 0) >= COMMITS_BETWEEN_MERGES):
                 return
             self._commits[collection] = 0
-            if is_quiet and not self._due[collection][1:]:
+            if is_quiet:
                 del self._due[collection], self._commits[collection]
-            elif is_quiet:
-                del self._due[collection][0]
             self._child.replace_if_dead()
-            tidying = self._child.submit(_tidy, self._store().address, collection, self._grace, not is_quiet)
+            tidying = self._child.submit(_tidy, self._store().address, collection, not is_quiet)
         try:
-            tidying.result()
+            grace = tidying.result()
         finally:
             with self._lock:
                 if is_quiet:
                     self._child.close()
+        if is_quiet and commits is not None:
+            with self._lock:
+                # Once more, when the files that this has replaced have had their grace.
+                self._due.setdefault(collection, time.monotonic() + QUIET_SECONDS + grace)
 
 
-def _tidy(address: StoreAddress, collection: str, grace: float, more_to_come: bool) -> None:
+def _tidy(address: StoreAddress, collection: str, more_to_come: bool) -> float:
+    """Returns the collection's grace."""
     store = Store(address)
     merge_segments(store, collection, MAX_ROWS, more_to_come=more_to_come)
-    collect_garbage(store, collection, grace)
+    collect_garbage(store, collection)
+    return read_manifest(store, collection).origin.grace

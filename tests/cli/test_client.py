@@ -76,7 +76,7 @@ def test_feedback_adds_to_the_marks_and_pages_go_on_to_the_end(client):
     ("asked", "error", "cause"),
     [
         ({"collection": "absent"}, UnknownCollection, "unknown collection"),
-        ({"like": "absent.jpg"}, NotFound, "'absent.jpg' is not in collection"),
+        ({"like": "absent.jpg"}, NotFound, "'absent.jpg' is not in collection 'scenes', and no file"),
         ({"like": b"words"}, UnreadablePicture, "cannot read 'the bytes'"),
         ({"like": np.zeros((3, 64, 64))}, InvalidRequest, r"shape is \(3, 64, 64\)"),
         ({"like": np.full((8, 8), 255.0)}, InvalidRequest, "from 0 to 1"),
@@ -95,6 +95,21 @@ def test_a_port_with_no_server_is_named():
         port = listener.getsockname()[1]
     with pytest.raises(Unreachable, match=f"no server answers at http://127.0.0.1:{port}"):
         Client(f"127.0.0.1:{port}").collections()
+
+
+@pytest.mark.parametrize(
+    "url", ["http://[", "[::1", "http://", "mrml://host", "host:port", "host:99999", "a b", "host/?page=2"]
+)
+def test_a_malformed_url_is_refused_before_any_request(url):
+    with pytest.raises(InvalidRequest, match="URL must be like"):
+        Client(url)
+
+
+def test_what_cannot_be_sent_is_not_blamed_on_the_server(client):
+    with pytest.raises(InvalidRequest, match="not valid Unicode"):
+        client.upload("photos", os.fsdecode(b"caf\xe9.png"), b"")
+    with pytest.raises(InvalidRequest, match="the token is not"):
+        Client(token="two\nlines")
 
 
 def test_the_grid_of_a_private_collection_holds_its_pictures_and_names_stay_text(library, tmp_path):

@@ -6,6 +6,7 @@ from base64 import b64encode
 
 import pytest
 
+from pitviper.client import Client
 from tests.support.accounts import PASSWORD, add_users, visible
 from tests.support.gateway import database_in, gateway
 from tests.support.meta import engine, id_of, meta_gateway, search, shown
@@ -61,6 +62,12 @@ def test_every_remote_picture_is_relayed_and_serves_as_an_example(near, library)
         assert near.http.get(image["url"]).headers["Content-Type"] == "image/png"
     details = near.http.get("/api/v1/image", params={"id": id_of({"results": sample}, "red/1.jpg")}).json()
     assert near.http.get(details["url"]).content == (library / "scenes/red/1.jpg").read_bytes()
+
+
+def test_the_client_gives_a_remote_path_without_its_seal(near):
+    with Client(str(near.http.base_url)) as client:
+        image = next(each for each in client.search(FAR, top=100) if each.path == "red/1.jpg")
+        assert client.search(FAR, like=image)[0] == image
 
 
 def test_a_remote_example_drives_both_engines_whose_results_take_turns(near, red):

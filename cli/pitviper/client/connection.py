@@ -1,10 +1,12 @@
 """Requests to one gateway. A refusal is raised as the same class of `pitviper.errors` as there."""
 
 import os
+import re
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -19,7 +21,9 @@ class Connection:
     def __init__(
         self, url: str, token: str | None, authority: str | os.PathLike[str] | None, timeout: float
     ) -> None:
-        self.url = (url if "://" in url else f"http://{url}").rstrip("/")
+        self.url = _checked(url)
+        if token and not re.fullmatch("[!-~]+", token.strip()):
+            raise InvalidRequest("the token is not one that `pitviper users token add` gave")
         try:
             self._http = httpx.Client(
                 base_url=self.url,
@@ -31,14 +35,13 @@ class Connection:
                 # A proxy that is set for downloads must not see the token.
                 trust_env=False,
             )
-        except httpx.InvalidURL as error:
-            raise InvalidRequest(f"{url!r} is not a server's URL: {error}") from None
-        except UnicodeError:
-            raise InvalidRequest("the token is not one that `pitviper users token add` gave") from None
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise InvalidRequest(f"the server's URL is malformed: {error}") from None
 
     def json(self, method: str, path: str, **content: Any) -> Any:
+        reply = self.request(method, path, **content)
         try:
-            return self.request(method, path, **content).json()
+            return reply.json()
         except ValueError:
             raise InvalidRequest(f"{self.url} is not a Pitviper gateway's HTTP address") from None
 
@@ -57,6 +60,10 @@ class Connection:
                     reply.read()
                     raise self._error_in(reply)
                 yield reply
+        except UnicodeEncodeError as error:
+            raise InvalidRequest(
+                f"{error.object[:300]!r} cannot be sent, as it is not valid Unicode"
+            ) from None
         except httpx.ReadTimeout as error:
             raise Late(f"{self.url} did not answer within {self._http.timeout.read:g} s") from error
         except httpx.HTTPError as error:
@@ -83,6 +90,20 @@ class Connection:
             if isinstance(kind, type) and issubclass(kind, PitviperError)
             else PitviperError(cause)
         )
+
+
+def _checked(url: str) -> str:
+    """httpx would look up almost any text as a host's name. No message quotes it: it may hold a password."""
+    url = url.strip()
+    url = (url if "://" in url else f"http://{url}").rstrip("/")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        has_host = re.fullmatch(r"[\w.:%-]+", parts.hostname or "") and parts.port != 0
+        if parts.scheme in ("http", "https") and has_host and not re.search("[?#]", url):
+            return url
+    raise InvalidRequest(
+        "the server's URL must be like http://HOST:PORT, https://HOST or https://HOST/FOLDER"
+    )
 
 
 def _trusting(authority: str | os.PathLike[str] | None) -> ssl.SSLContext:

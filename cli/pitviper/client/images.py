@@ -47,7 +47,10 @@ class Result(Image):
 
 def image_in(document: documents.Image, connection: Connection) -> Image:
     connection.resolve(document)
-    names = document["id"], document["collection"], os.fsdecode(documents.path_of(document["id"]))
+    named = documents.path_of(document["id"])
+    # The id keeps bytes that are not UTF-8, but for another server's image it also holds a long seal.
+    path = os.fsdecode(named) if named.decode(errors="replace") == document["path"] else document["path"]
+    names = document["id"], document["collection"], path
     return Image(*names, document["url"], document["thumbnail"], document.get("annotations"), connection)
 
 

@@ -20,12 +20,21 @@ class Step(NamedTuple):
     fields: Mapping[str, Any]
     """The body, but for its examples."""
     marks: Marks
+    typed: tuple[str, ...] = ()
+    """The names of examples that were taken for images' paths, as no file had them."""
 
     def changed(self, **fields: object) -> "Step":
         return self._replace(fields={**self.fields, **fields})
 
     def marked(self, like: Examples, unlike: Examples) -> "Step":
-        return self._replace(marks=self.marks | marks_of(like, unlike, self.id_of))
+        typed = list(self.typed)
+
+        def id_of(path: str) -> str:
+            typed.append(os.path.normpath(path))
+            return self.id_of(path)
+
+        marks = self.marks | marks_of(like, unlike, id_of)
+        return self._replace(marks=marks, typed=tuple(typed))
 
     def id_of(self, path: str) -> str:
         """In the first of the collections that has it."""
@@ -51,7 +60,12 @@ class Step(NamedTuple):
             if files
             else {"content": body, "headers": {"Content-Type": "application/json"}}
         )
-        answer: documents.Answer = self.connection.json("POST", f"{documents.PREFIX}/search", **sent)
+        try:
+            answer: documents.Answer = self.connection.json("POST", f"{documents.PREFIX}/search", **sent)
+        except NotFound as error:
+            if str(error).startswith(tuple(map(repr, self.typed))):
+                raise NotFound(f"{error}, and no file on this machine has that name") from None
+            raise
         return answer
 
 

@@ -137,6 +137,16 @@ def test_the_basket_persists_and_exports(tab, gallery):
     assert len(tab.shown()) == 2
 
 
+def test_a_basket_that_outlives_a_collection_still_exports_the_rest(tab):
+    basket = '["removed/1.jpg", "scenes/red/0.jpg"]'
+    tab.page.add_init_script(f"localStorage.setItem('pitviper.basket', '{basket}')")
+    assert tab.open("view=basket").shown() == ["red/0.jpg"]
+    expect(tab.page.get_by_text("Left out: 1 picture")).to_be_visible()
+    with tab.page.expect_download() as download:
+        tab.button("Export CSV").click()
+    assert "red/0.jpg" in download.value.path().read_text(encoding="utf-8-sig")
+
+
 def test_duplicates_are_grouped_and_the_spares_go_in_the_basket(tab):
     tab.open().go_to("Duplicates")
     groups = tab.page.get_by_role("list", name="Groups of copies")

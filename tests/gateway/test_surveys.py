@@ -82,6 +82,12 @@ def test_an_archive_holds_each_original_under_a_safe_name_of_its_own(http, store
     ]
 
 
+def test_a_folder_that_begins_like_a_remote_images_seal_keeps_its_name(http):
+    path = "@a_photographers_long_handle/1.png"
+    assert upload(http, path, picture(1)).json()["path"] == path
+    assert [row["path"] for row in rows_of(export(http, "csv", path).content)] == [f"'{path}"]
+
+
 def test_an_export_takes_a_form_and_names_its_limits(http, monkeypatch):
     reply = http.post(f"{API}/export", data={"format": "csv", "images": ["photos/a/0.bmp", "photos/a/1.bmp"]})
     assert (len(rows_of(reply.content)), reply.headers["Content-Disposition"][:10]) == (2, "attachment")

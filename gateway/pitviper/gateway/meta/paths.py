@@ -20,7 +20,8 @@ from pitviper.printable import printable
 MAX_URL_BYTES = 2000
 _SEAL_BYTES = 15
 _NAME_LENGTH = 100
-_SEALED = re.compile(rb"@([\w-]{24,})/")
+# Both marks, or a local folder such as @a_photographers_long_handle would be hidden as a seal.
+_SEALED = re.compile(rb"@([\w-]{24,})~/")
 _RAW_DEFLATE = -15
 
 
@@ -37,7 +38,7 @@ class Paths:
     def path_of(self, collection: str, urls: Urls) -> bytes:
         packed, name = zlib.compress("\0".join(urls).encode(), wbits=_RAW_DEFLATE), _name_of(urls.image)
         token = urlsafe_b64encode(self._seal(collection, packed, name) + packed).rstrip(b"=")
-        return b"@%s/%s" % (token, name)
+        return b"@%s~/%s" % (token, name)
 
     def urls_of(self, image: Indexed) -> Urls:
         if sealed := _SEALED.match(image.path):

@@ -7,7 +7,7 @@ export const FILE = "file:";
 export const SKETCH = "sketch:";
 const FILES_KEPT = 20;
 // How the path of another server's image begins.
-const SEAL = /^@[\w-]{24,}\//;
+const SEAL = /^@[\w-]{24,}~\//;
 
 const own = new Map();
 

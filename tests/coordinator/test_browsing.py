@@ -10,7 +10,6 @@ from pitviper.features import viper
 from pitviper.features.kinds import Objects, Vectors
 from pitviper.features.objects.row import ROW_BYTES
 from pitviper.gateway.browsing import LARGEST_DISPLAY, MAX_STEPS, Browse, Step
-from pitviper.gateway.service import SearchService
 from pitviper.index.manifest import FeatureSet, Group
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
@@ -19,6 +18,7 @@ from pitviper.proto.v1 import worker_pb2 as wire
 from pitviper.worker.browsing import posteriors
 from pitviper.worker.service import Worker
 from tests.support import corpus
+from tests.support.annotated import service_of
 from tests.support.corpus import NAME
 
 KINDS = {
@@ -51,10 +51,6 @@ def images_at(paths):
 def commit(store, images, groups=KINDS):
     features = FeatureSet(names=(), groups={name: Group(version="1", kind=KINDS[name]) for name in groups})
     corpus.commit(store, {p: {g: rows[g] for g in groups} for p, rows in images.items()}, features=features)
-
-
-def service_of(store, **layout):
-    return SearchService(corpus.local_coordinator(store, **layout))
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,7 @@ import pytest
 
 from pitviper.errors import FolderUnavailable
 from pitviper.gateway.curating import exports
+from pitviper.gateway.curating.duplicates import DuplicateJobs
 from pitviper.index.garbage import remove_collection
 from pitviper.indexing import notes
 from tests.support.accounts import add_users
@@ -159,3 +160,21 @@ def test_none_of_them_tells_of_a_collection_that_one_may_not_see(archive, databa
             client.http.get(f"{API}/indexing", headers=bob),
         ]
     assert [reply.status_code for reply in replies] == [200, 404, 404, 404, 403]
+
+
+def test_a_collection_removed_during_a_look_at_its_duplicates_gives_away_no_other(
+    store, photos, database, monkeypatch
+):
+    for name in ("plain", "museum"):
+        index(store, photos, name=name)
+    standing = DuplicateJobs.standing
+
+    def overtaken(jobs, collection, strictness):
+        remove_collection(store, collection)
+        return standing(jobs, collection, strictness)
+
+    monkeypatch.setattr(DuplicateJobs, "standing", overtaken)
+    bob = bearer(add_users(database).add_token("bob"))
+    with gateway(store, database, http=True) as client:
+        reply = client.http.get(f"{API}/duplicates?collection=plain", headers=bob)
+    assert (reply.json()["error"], store.collections()) == ("unknown collection 'plain'", ["museum"])

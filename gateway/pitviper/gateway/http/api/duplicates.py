@@ -6,6 +6,8 @@ from fastapi import APIRouter, Query
 
 from pitviper import documents
 from pitviper.duplicates.strictness import DEFAULT_STRICTNESS, STRICTNESSES
+from pitviper.errors import UnknownCollection
+from pitviper.gateway.accounts.guard import unknown_to
 from pitviper.gateway.documenting import UrlsIn, id_of, image_document
 from pitviper.gateway.http.api.asking import Name
 from pitviper.gateway.http.callers import Calling
@@ -32,7 +34,11 @@ def duplicates(
     with caller.turn() as service:
         name = service.collection(collection).name
         service.require_own(name, "searched for duplicates")
-        state, done, total, finding = caller.backend.curator.duplicates.standing(name, strictness)
+        try:
+            state, done, total, finding = caller.backend.curator.duplicates.standing(name, strictness)
+        except UnknownCollection:
+            # It has just been removed, and the store's own error names all the others.
+            raise unknown_to(caller.viewer, [name]) from None
     groups = finding.groups if finding else []
     return {
         "state": state,

@@ -128,6 +128,13 @@ def test_a_request_of_the_wrong_form_is_told_the_right_one(api):
     assert "there is no GET /api/v1/search" in api.get("/api/v1/search").json()["error"]
 
 
+@pytest.mark.parametrize("field", ["folders", "keywords"])
+def test_half_a_surrogate_pair_is_refused_by_its_field(api, field):
+    body, headers = json.dumps({field: ["\ud800"]}), {"Content-Type": "application/json"}
+    reply = api.post("/api/v1/browse", content=body, headers=headers)
+    assert (reply.status_code, reply.json()["error"].partition(":")[0]) == (400, f"{field}.0")
+
+
 def test_words_and_filters_find_annotations_and_the_log_keeps_the_steps_together(archive, database):
     asked = {"text": "vase\0", "folders": ["red"], "keywords": ["red"], "search_id": "one\x01"}
     files = {"a": (archive.root.parent / "museum/red/0.jpg").read_bytes()}

@@ -5,7 +5,7 @@ from typing import IO, Annotated, Self
 from urllib.parse import unquote_to_bytes
 
 from fastapi import Query as Parameter
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pitviper.errors import InvalidRequest
 from pitviper.features.cropping import WHOLE
@@ -13,6 +13,7 @@ from pitviper.features.groups import Box
 from pitviper.gateway import queries
 from pitviper.gateway.documenting import image_of
 from pitviper.gateway.examples import MAX_EXAMPLES
+from pitviper.gateway.http.gate import MAX_BODY_BYTES
 from pitviper.gateway.options import MAX_COLLECTIONS, SearchOptions
 from pitviper.gateway.pictures import Allowance, Pictures
 from pitviper.gateway.queries import Indexed, Query, Upload, is_neutral
@@ -31,6 +32,9 @@ Name = Annotated[str, Field(min_length=1, max_length=255)]
 
 class Body(BaseModel, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True):
     """A misspelt field is refused, or it would be ignored in silence."""
+
+    # Pydantic checks that text is valid Unicode only if it has a bound, and JSON can escape any.
+    model_config = ConfigDict(str_max_length=MAX_BODY_BYTES)
 
 
 class Region(Body):

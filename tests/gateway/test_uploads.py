@@ -12,6 +12,7 @@ from pitviper.index.folder import Folder
 from pitviper.index.garbage import collect_garbage
 from pitviper.index.manifest import read_manifest
 from pitviper.index.store import Store
+from pitviper.index.writer import Change, Writer
 from tests.support import corpus
 from tests.support.accounts import add_users
 from tests.support.curating import edit, found, picture, upload, uploaded_files
@@ -204,3 +205,14 @@ def test_a_gateway_that_may_not_write_to_the_store_says_so_and_still_searches(ht
             f"this gateway could not change the store: cannot write {store.root}: Read-only file system"
         )
     assert len(found(http)) == 6
+
+
+def test_a_gateway_collects_a_removed_upload_after_the_collections_own_grace(http, store, monkeypatch):
+    monkeypatch.setattr(tidying, "QUIET_SECONDS", 0.2)
+    origin = read_manifest(store, NAME).origin.model_copy(update={"grace": 1.5})
+    Writer(store, NAME).commit(Change(origin=origin))
+    image = upload(http, "a.png", picture(1)).json()["id"]
+    assert uploaded_files(store)
+    assert http.delete(f"{API}/uploads", params={"id": image}).is_success
+    wait_for(lambda: not uploaded_files(store))
+    assert_sound(store)

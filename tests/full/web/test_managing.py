@@ -68,6 +68,8 @@ def test_another_servers_results_stand_beside_ones_own_and_can_be_marked(new_tab
     tab.button("Close").click()
     expect(tab.examples.get_by_alt_text(marked)).to_be_visible()
     assert marked in tab.shown(far)[:2]
+    tab.button("Plot").click()
+    expect(tab.page.get_by_text("The best 21 results of this server.")).to_be_visible()
 
 
 def test_an_admin_uploads_files_and_folders_and_removes_one(tab, tmp_path):

@@ -78,7 +78,10 @@ export function Plot({ asked }) {
   if (!last) return html`<${Waiting}>Measuring the results…<//>`;
   if (!last.results.length) return html`<${Empty} icon="chart-scatter" title="Nothing to plot"
     text="The search found no pictures. Try other words or examples." />`;
-  const points = last.results.map((image) => ({ image, aspects: aspectsOf(image, last.scene) }));
+  // Another server gives only a score. Among the rest, its results would seem unlike in every aspect.
+  const explained = last.results.filter(({ explanation }) => explanation);
+  const results = explained.length ? explained : last.results;
+  const points = results.map((image) => ({ image, aspects: aspectsOf(image, last.scene) }));
   const names = [...new Set(points.flatMap(({ aspects }) => Object.keys(aspects)))];
   const wanted = state.place.plot.split(",");
   const [x, y] = [0, 1].map((axis) => (names.includes(wanted[axis]) ? wanted[axis] : names[axis % names.length]));
@@ -90,9 +93,9 @@ export function Plot({ asked }) {
         <${Field} as=${Select} label="Across" value=${x} choices=${choices} onChoose=${(name) => plot(name, y)} />
         <${IconButton} icon="arrow-left-right" label="Swap the axes" onClick=${() => plot(y, x)} />
         <${Field} as=${Select} label="Up" value=${y} choices=${choices} onChoose=${(name) => plot(x, name)} />
-        <small>The best ${points.length} results. Further right and higher is more alike.</small>
+        <small>The best ${points.length} results${results.length < last.results.length && " of this server"}. Further right and higher is more alike.</small>
       </div>
       <${Points} points=${points} x=${x} y=${y} />
     </section>
-    ${state.place.open && html`<${Viewer} images=${last.results} asked=${asked} />`}`;
+    ${state.place.open && html`<${Viewer} images=${results} asked=${asked} />`}`;
 }

@@ -18,8 +18,8 @@ from pitviper.errors import InvalidRequest, StoreError, Unavailable
 from pitviper.features.groups import groups_of
 from pitviper.features.learned.models import folder_of
 from pitviper.features.picture import decode
-from pitviper.gateway.decoders import IsolatedDecoders
 from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.pictures.decoders import IsolatedDecoders
 from pitviper.gateway.queries import Example, Query, Upload
 from pitviper.gateway.service import SearchService
 from pitviper.index.check import check_collection

@@ -13,7 +13,7 @@ from pitviper.gateway.accounts.guesses import Guesses
 from pitviper.gateway.accounts.registry import Registry
 from pitviper.gateway.database import schema
 from pitviper.gateway.log.history import read_log
-from pitviper.gateway.sessions import Credentials
+from pitviper.gateway.records.sessions import Credentials
 from tests.support.accounts import PASSWORD, add_users, signed, visible
 from tests.support.gateway import gateway
 from tests.support.mrml import errors, results, step

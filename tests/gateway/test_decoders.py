@@ -8,7 +8,7 @@ import pytest
 
 from pitviper.errors import UnreadablePicture
 from pitviper.features.groups import Box
-from pitviper.gateway.decoders import IsolatedDecoders, extract_here
+from pitviper.gateway.pictures.decoders import IsolatedDecoders, extract_here
 from tests.support.pictures import encoded, scene
 from tests.support.processes import wait_for
 

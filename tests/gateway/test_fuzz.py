@@ -9,7 +9,7 @@ from pitviper.gateway.log.history import read_log
 from pitviper.gateway.mrml.export import exported
 from pitviper.gateway.mrml.framing import RequestReader
 from pitviper.gateway.mrml.requests import answer
-from pitviper.gateway.sessions import Credentials
+from pitviper.gateway.records.sessions import Credentials
 from tests.support.gateway import ORIGIN, gateway
 from tests.support.mrml import configure, step, url
 

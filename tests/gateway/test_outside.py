@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote
 import pytest
 
 from pitviper.errors import PitviperError
-from pitviper.gateway import pictures
 from pitviper.gateway.outside.web import AllowedUrls
-from pitviper.gateway.pictures import Outside
+from pitviper.gateway.pictures import sources
+from pitviper.gateway.pictures.sources import Outside
 from tests.support.gateway import gateway
 from tests.support.mrml import errors, results, step, url
 
@@ -105,8 +105,8 @@ def test_a_redirect_out_of_the_list_is_not_followed(client, site, picture):
     ],
 )
 def test_a_fetch_that_goes_wrong_names_the_cause(client, site, monkeypatch, path, cause):
-    monkeypatch.setattr(pictures, "MAX_OUTSIDE_BYTES", 1 << 20)
-    monkeypatch.setattr(pictures, "FETCH_SECONDS", 0.3 if path == "trickle" else 30)
+    monkeypatch.setattr(sources, "MAX_OUTSIDE_BYTES", 1 << 20)
+    monkeypatch.setattr(sources, "FETCH_SECONDS", 0.3 if path == "trickle" else 30)
     assert cause in errors(client.send(step(f"{site.origin}/images/{path}")))[0]
 
 

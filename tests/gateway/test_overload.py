@@ -8,7 +8,7 @@ from lxml import etree
 from prometheus_client import REGISTRY
 
 from pitviper.errors import Overloaded
-from pitviper.gateway.turns import Turns, party_at
+from pitviper.gateway.admission.turns import Turns, party_at
 from tests.support import corpus
 from tests.support.accounts import add_users, signed
 from tests.support.gateway import gateway

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 from PIL import Image
 
-from pitviper.gateway import previews
+from pitviper.gateway.pictures import previews
 from pitviper.index.garbage import remove_collection
 from tests.support.gateway import gateway
 from tests.support.indexing import NAME, index, speckles

@@ -10,9 +10,9 @@ from lxml import etree
 from PIL import Image
 
 from pitviper.features.groups import Box
-from pitviper.gateway.decoders import IsolatedDecoders, extract_here
 from pitviper.gateway.log.history import read_log
 from pitviper.gateway.mrml.export import exported
+from pitviper.gateway.pictures.decoders import IsolatedDecoders, extract_here
 from tests.support.gateway import ORIGIN, gateway
 from tests.support.indexing import NAME, index
 from tests.support.mrml import errors, results, step, url

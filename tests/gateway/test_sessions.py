@@ -7,7 +7,7 @@ from sqlalchemy import Engine, event, func, select
 
 from pitviper.errors import NotFound
 from pitviper.gateway.database import schema
-from pitviper.gateway.sessions import IDLE_SECONDS, Credentials, Sessions
+from pitviper.gateway.records.sessions import IDLE_SECONDS, Credentials, Sessions
 from tests.support.gateway import gateway
 from tests.support.mrml import configure, errors, results, step, url
 from tests.support.processes import Server, run

@@ -5,19 +5,19 @@ from contextlib import ExitStack, closing, contextmanager
 import httpx
 
 from pitviper.gateway.accounts.access import Access
+from pitviper.gateway.admission.limits import Limits
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
 from pitviper.gateway.http.server import serving_http
-from pitviper.gateway.isolating import run_here
 from pitviper.gateway.learning.shelf import Shelf
-from pitviper.gateway.limits import Limits
 from pitviper.gateway.meta.engines import Engines
 from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.origins import Origins
-from pitviper.gateway.pictures import Outside
-from pitviper.gateway.records import Records
+from pitviper.gateway.pictures.isolating import run_here
+from pitviper.gateway.pictures.sources import Outside
+from pitviper.gateway.records.keeper import Records
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
 from pitviper.proto.listening import listen

@@ -15,7 +15,7 @@ from pitviper.annotations.table import Table, TableRow
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.accounts.signatures import TICKET
 from pitviper.gateway.definitions import MAX_RESULTS
-from pitviper.gateway.locations import SIGNED
+from pitviper.gateway.pictures.locations import SIGNED
 from pitviper.mrml.client import Session
 
 MAX_IMAGES = 1_000_000

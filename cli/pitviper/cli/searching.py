@@ -17,8 +17,8 @@ from pitviper.errors import NotFound, UnreadablePicture
 from pitviper.gateway.calls import Learning
 from pitviper.gateway.definitions import OFF, USUAL
 from pitviper.gateway.documenting import answer_document, image_of
-from pitviper.gateway.locations import example_at
 from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.pictures.locations import example_at
 from pitviper.gateway.queries import Example, Indexed, Query, Upload, object_numbers
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress

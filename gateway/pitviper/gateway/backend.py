@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from pitviper.cores import CORES
 from pitviper.gateway.accounts.access import Access
 from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.admission.turns import ROOM, Turns
 from pitviper.gateway.curating.curator import Curator
-from pitviper.gateway.locations import UrlsOf, urls_in
 from pitviper.gateway.options import SearchOptions
 from pitviper.gateway.origins import Origins
-from pitviper.gateway.pictures import Outside
-from pitviper.gateway.previews import Previews
+from pitviper.gateway.pictures.locations import UrlsOf, urls_in
+from pitviper.gateway.pictures.previews import Previews
+from pitviper.gateway.pictures.sources import Outside
 from pitviper.gateway.queries import Indexed, Query
-from pitviper.gateway.records import Records
+from pitviper.gateway.records.keeper import Records
 from pitviper.gateway.service import SearchService
-from pitviper.gateway.turns import ROOM, Turns
 
 _MANY_RESULTS = 1000
 

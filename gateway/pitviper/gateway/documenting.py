@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from pitviper import documents
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import Box
-from pitviper.gateway.locations import MAX_URL_LENGTH, UrlsOf
 from pitviper.gateway.meta.paths import shown_path
+from pitviper.gateway.pictures.locations import MAX_URL_LENGTH, UrlsOf
 from pitviper.gateway.queries import Answer, GroupShare, Indexed, Result, Scene
 
 UrlsIn = Callable[[str], UrlsOf]

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pitviper.errors import InvalidRequest, NotFound, UnreadablePicture
 from pitviper.features.cropping import WHOLE, checked_region
 from pitviper.features.groups import Box
-from pitviper.gateway.decoders import Extract, Extracted
-from pitviper.gateway.images import Images
+from pitviper.gateway.pictures.decoders import Extract, Extracted
+from pitviper.gateway.pictures.images import Images
 from pitviper.gateway.queries import Example, Indexed, Upload, is_neutral
 from pitviper.gateway.requests import check_limit, features_needed
 from pitviper.proto.v1 import coordinator_pb2 as wire

@@ -17,8 +17,8 @@ from pitviper.features.groups import (
     is_installed,
     learned_groups_of,
 )
-from pitviper.gateway.decoders import Caption, caption_here
 from pitviper.gateway.options import MAX_COLLECTIONS, OTHER_GROUPS, Method, SearchOptions
+from pitviper.gateway.pictures.decoders import Caption, caption_here
 from pitviper.gateway.queries import Query
 from pitviper.printable import printable
 from pitviper.proto.v1 import coordinator_pb2 as wire

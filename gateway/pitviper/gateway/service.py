@@ -11,11 +11,11 @@ from pitviper.gateway.accounts.viewer import OPERATOR, Viewer
 from pitviper.gateway.answers import answer_of
 from pitviper.gateway.browsing import Browse, Display, browse_request, display_of
 from pitviper.gateway.calls import CoordinatorCalls, Learning
-from pitviper.gateway.decoders import Caption, Extract, caption_here, extract_here
 from pitviper.gateway.definitions import OFF, USUAL
 from pitviper.gateway.examples import add_examples, checked_examples
-from pitviper.gateway.images import Images
 from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.pictures.decoders import Caption, Extract, caption_here, extract_here
+from pitviper.gateway.pictures.images import Images
 from pitviper.gateway.queries import Answer, Learnt, Query
 from pitviper.gateway.requests import request_for, searchable_groups
 from pitviper.index.store import Store

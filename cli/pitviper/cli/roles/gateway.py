@@ -10,21 +10,21 @@ from pathlib import Path
 from pitviper.cli.roles.process import Process, ProcessOptions, process_for
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.accounts.access import Access
+from pitviper.gateway.admission.limits import Limits
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.calls import GatewayCalls
 from pitviper.gateway.coordinators import Coordinators
 from pitviper.gateway.curating.curator import Curator
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.engines import database_url
-from pitviper.gateway.decoders import IsolatedDecoders
 from pitviper.gateway.learning.learner import Learner
 from pitviper.gateway.learning.shelf import Shelf
-from pitviper.gateway.limits import Limits
 from pitviper.gateway.mrml.server import serving_mrml
 from pitviper.gateway.origins import Origins
-from pitviper.gateway.pictures import Outside
-from pitviper.gateway.previews import Previews
-from pitviper.gateway.records import Records
+from pitviper.gateway.pictures.decoders import IsolatedDecoders
+from pitviper.gateway.pictures.previews import Previews
+from pitviper.gateway.pictures.sources import Outside
+from pitviper.gateway.records.keeper import Records
 from pitviper.gateway.service import SearchService
 from pitviper.index.address import StoreAddress
 from pitviper.index.store import Store

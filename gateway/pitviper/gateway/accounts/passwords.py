@@ -10,8 +10,8 @@ from pitviper.errors import Denied, Throttled
 from pitviper.gateway.accounts.credentials import is_password
 from pitviper.gateway.accounts.directory import Credential
 from pitviper.gateway.accounts.guesses import Guesses
+from pitviper.gateway.admission.turns import Turns
 from pitviper.gateway.database.connection import Database
-from pitviper.gateway.turns import Turns
 from pitviper.telemetry.metrics import REFUSALS, Stage
 
 _AT_ONCE = 2

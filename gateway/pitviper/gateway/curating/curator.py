@@ -25,14 +25,14 @@ from pitviper.errors import (
     UnreadablePicture,
 )
 from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.admission.turns import Turns
 from pitviper.gateway.curating.commits import Commits, Committed
 from pitviper.gateway.curating.duplicates import DuplicateJobs
 from pitviper.gateway.curating.names import check_collection_name, cleaned, other_path, upload_path
 from pitviper.gateway.curating.tidying import Tidier
-from pitviper.gateway.isolating import Isolate
+from pitviper.gateway.pictures.isolating import Isolate
 from pitviper.gateway.queries import Indexed
 from pitviper.gateway.service import SearchService
-from pitviper.gateway.turns import Turns
 from pitviper.index.catalog import UPLOAD
 from pitviper.index.manifest import read_manifest
 from pitviper.index.store import Store

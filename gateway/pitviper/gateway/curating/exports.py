@@ -20,8 +20,8 @@ from typing import IO, NamedTuple
 from pitviper.annotations.fields import Fields, decode_annotations, merged
 from pitviper.annotations.text import one_line
 from pitviper.errors import InvalidRequest, NotFound, PitviperError
-from pitviper.gateway.images import Images
 from pitviper.gateway.meta.paths import shown_path
+from pitviper.gateway.pictures.images import Images
 from pitviper.gateway.queries import Indexed
 from pitviper.gateway.requests import check_limit
 from pitviper.printable import printable

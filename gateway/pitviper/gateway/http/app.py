@@ -5,13 +5,13 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
+from pitviper.gateway.admission.limits import Limits
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.http import images
 from pitviper.gateway.http.api import search
 from pitviper.gateway.http.api.routes import add_api
 from pitviper.gateway.http.gate import gate
 from pitviper.gateway.http.replies import explain_errors
-from pitviper.gateway.limits import Limits
 from pitviper.gateway.web.routes import add_page
 
 

@@ -9,11 +9,11 @@ from fastapi import Depends, Request
 
 from pitviper.errors import Denied
 from pitviper.gateway.accounts.viewer import Viewer
+from pitviper.gateway.admission.turns import Turns, party_at
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.http.cookies import Cookie
-from pitviper.gateway.locations import UrlsOf
+from pitviper.gateway.pictures.locations import UrlsOf
 from pitviper.gateway.service import SearchService
-from pitviper.gateway.turns import Turns, party_at
 
 
 class Caller:

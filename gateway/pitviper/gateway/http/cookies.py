@@ -13,7 +13,7 @@ from fastapi import Request, Response
 from pitviper.errors import NotFound
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.backend import Backend
-from pitviper.gateway.sessions import IDLE_SECONDS, Credentials
+from pitviper.gateway.records.sessions import IDLE_SECONDS, Credentials
 
 
 class Cookie:

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pitviper.errors import Denied, InvalidRequest, Unavailable
+from pitviper.gateway.admission.limits import Limits
+from pitviper.gateway.admission.memory import Reserve, SharedMemory
 from pitviper.gateway.http.replies import refusal
-from pitviper.gateway.limits import Limits
-from pitviper.gateway.memory import Reserve, SharedMemory
 from pitviper.gateway.origins import Origins
 from pitviper.telemetry.metrics import REFUSALS
 

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from pitviper.errors import Denied, NotFound
 from pitviper.features.formats import media_type
 from pitviper.gateway.http.callers import Caller
-from pitviper.gateway.locations import IMAGES, SIGNED, THUMBNAILS, image_at, ticket_at
+from pitviper.gateway.pictures.locations import IMAGES, SIGNED, THUMBNAILS, image_at, ticket_at
 from pitviper.gateway.queries import Indexed
 from pitviper.telemetry.metrics import REFUSALS, Stage
 

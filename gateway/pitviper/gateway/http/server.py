@@ -10,10 +10,10 @@ from contextlib import contextmanager
 import uvicorn
 from anyio.to_thread import current_default_thread_limiter
 
+from pitviper.gateway.admission.limits import Limits
 from pitviper.gateway.backend import Backend
 from pitviper.gateway.http.app import create_app
 from pitviper.gateway.http.protocol import protocol_with
-from pitviper.gateway.limits import Limits
 
 
 @contextmanager

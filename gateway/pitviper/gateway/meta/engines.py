@@ -12,15 +12,15 @@ from pitviper.cores import CORES
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.accounts.guard import check_rights, unknown_to
 from pitviper.gateway.accounts.viewer import Viewer
-from pitviper.gateway.decoders import Source
-from pitviper.gateway.locations import unsigned_url
+from pitviper.gateway.admission.turns import Turns
 from pitviper.gateway.meta.engine import SEPARATOR, Engine, RemoteCollection
 from pitviper.gateway.meta.paths import Paths, Urls
 from pitviper.gateway.meta.search import Local, MetaSearch
 from pitviper.gateway.meta.settings import read_engines
 from pitviper.gateway.options import SearchOptions
+from pitviper.gateway.pictures.decoders import Source
+from pitviper.gateway.pictures.locations import unsigned_url
 from pitviper.gateway.queries import Answer, Encoded, Indexed, Query
-from pitviper.gateway.turns import Turns
 from pitviper.index.store import is_valid_name
 from pitviper.proto.security import is_loopback
 from pitviper.proto.v1 import coordinator_pb2 as wire

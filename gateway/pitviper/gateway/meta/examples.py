@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pitviper.errors import PitviperError, UnreadablePicture
 from pitviper.features.cropping import WHOLE, written_region
-from pitviper.gateway.decoders import Source
 from pitviper.gateway.meta.engine import Engine, RemoteCollection
 from pitviper.gateway.meta.lanes import Call
 from pitviper.gateway.meta.notices import Notices
 from pitviper.gateway.meta.paths import Urls, shown_path
 from pitviper.gateway.meta.settings import INDEXED, UPLOADS
+from pitviper.gateway.pictures.decoders import Source
 from pitviper.gateway.queries import Example, Indexed, Upload
 from pitviper.mrml.client import Mark
 from pitviper.printable import printable

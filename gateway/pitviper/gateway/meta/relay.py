@@ -17,11 +17,11 @@ from cachetools import TTLCache
 from pitviper.errors import InvalidRequest, NotFound, PitviperError, Unavailable
 from pitviper.features.formats import SIDE
 from pitviper.features.groups import Box
-from pitviper.gateway.decoders import Source
 from pitviper.gateway.meta.lanes import Call, Lane
 from pitviper.gateway.meta.paths import Urls
 from pitviper.gateway.meta.renditions import LARGE_SIDE, Renderer
 from pitviper.gateway.meta.settings import EngineSettings
+from pitviper.gateway.pictures.decoders import Source
 from pitviper.gateway.queries import Encoded
 
 MAX_FILE_BYTES = 32 << 20

@@ -10,7 +10,7 @@ from pitviper.features.cropping import WHOLE
 from pitviper.features.formats import DECODERS, MAX_PIXELS
 from pitviper.features.groups import Box
 from pitviper.features.isolation import ChildPool
-from pitviper.gateway.decoders import Source, decode_source
+from pitviper.gateway.pictures.decoders import Source, decode_source
 
 LARGE_SIDE = 1024
 SECONDS_PER_PICTURE = 20

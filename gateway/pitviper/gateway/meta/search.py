@@ -9,13 +9,13 @@ from pitviper.annotations.fields import Fields
 from pitviper.errors import InvalidRequest, PitviperError, Unavailable
 from pitviper.gateway.accounts.guard import unknown_to
 from pitviper.gateway.accounts.viewer import Viewer
-from pitviper.gateway.decoders import Source
 from pitviper.gateway.meta.examples import Examples, Plan
 from pitviper.gateway.meta.fusion import WINDOW, Cursor, Ranked, fused, side_by_side
 from pitviper.gateway.meta.lanes import Call
 from pitviper.gateway.meta.notices import Notices
 from pitviper.gateway.meta.remote import MAX_DEPTH, Found, Part
 from pitviper.gateway.options import MAX_COLLECTIONS, SearchOptions
+from pitviper.gateway.pictures.decoders import Source
 from pitviper.gateway.queries import Answer, Column, Example, Indexed, Query, Result
 from pitviper.gateway.requests import check_limit, check_words
 

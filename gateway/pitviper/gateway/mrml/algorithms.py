@@ -14,8 +14,8 @@ from pitviper.gateway.mrml import attributes
 from pitviper.gateway.mrml.attributes import METHOD_OPTIONS, RESULT_OPTIONS, name_in, stated_options
 from pitviper.gateway.options import MAX_COLLECTIONS, MAX_LEAVES, OTHER_GROUPS, Method, SearchOptions
 from pitviper.gateway.queries import Query
+from pitviper.gateway.records.settings import Configured
 from pitviper.gateway.requests import Describe, check_limit, request_for
-from pitviper.gateway.settings import Configured
 from pitviper.mrml.reader import Element
 
 DEFAULT_ALGORITHM = str(DEFINITIONS["algorithm"].default)

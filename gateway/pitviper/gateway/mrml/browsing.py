@@ -12,11 +12,11 @@ from pitviper.gateway.mrml.attributes import RESULT_OPTIONS, name_in, stated_opt
 from pitviper.gateway.mrml.steps import folders_in, graded_urls, keywords_in
 from pitviper.gateway.mrml.trails import Trail, decode_trail
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.pictures import Pictures
+from pitviper.gateway.pictures.sources import Pictures
 from pitviper.gateway.queries import Query
+from pitviper.gateway.records.sessions import Session
+from pitviper.gateway.records.settings import Configured, Settings
 from pitviper.gateway.requests import Describe, check_limit
-from pitviper.gateway.sessions import Session
-from pitviper.gateway.settings import Configured, Settings
 from pitviper.mrml.reader import Element
 
 _OPTIONS = {option: RESULT_OPTIONS[option] for option in ("top", "annotations")}

@@ -7,9 +7,9 @@ from urllib.parse import quote_from_bytes
 from lxml import etree
 
 from pitviper.features.cropping import WHOLE, written_region
-from pitviper.gateway.locations import IMAGES, url_prefix
 from pitviper.gateway.log.entries import Entry, Mark
 from pitviper.gateway.mrml.replies import DECLARATION, encode
+from pitviper.gateway.pictures.locations import IMAGES, url_prefix
 from pitviper.mrml.reader import Element
 
 

@@ -1,6 +1,6 @@
 """How much a request may hold."""
 
-from pitviper.gateway.memory import Reserve
+from pitviper.gateway.admission.memory import Reserve
 from pitviper.mrml.reader import MessageReader
 
 MAX_REQUEST_BYTES = 64 << 20

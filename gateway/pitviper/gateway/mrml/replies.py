@@ -11,7 +11,7 @@ from itertools import islice
 from lxml import etree
 
 from pitviper.features.groups import Box
-from pitviper.gateway.locations import UrlsOf
+from pitviper.gateway.pictures.locations import UrlsOf
 from pitviper.gateway.queries import Answer, Result, Scene
 from pitviper.mrml.reader import Element
 from pitviper.printable import printable

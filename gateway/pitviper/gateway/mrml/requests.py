@@ -10,8 +10,8 @@ from functools import cache, partial
 
 from pitviper.errors import PitviperError
 from pitviper.gateway.accounts.guard import told_to
+from pitviper.gateway.admission.memory import Reserve
 from pitviper.gateway.backend import Backend
-from pitviper.gateway.memory import Reserve
 from pitviper.gateway.mrml import catalog, replies
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, read_algorithm, template_named
 from pitviper.gateway.mrml.attributes import name_in
@@ -27,11 +27,11 @@ from pitviper.gateway.mrml.spelling import check_spelling
 from pitviper.gateway.mrml.steps import Step, read_step
 from pitviper.gateway.mrml.trails import encode_trail
 from pitviper.gateway.mrml.visit import Visit
-from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.pictures.sources import Allowance, Pictures
 from pitviper.gateway.queries import Answer
+from pitviper.gateway.records.settings import MAX_ALGORITHMS
 from pitviper.gateway.requests import check_limit
 from pitviper.gateway.service import SearchService
-from pitviper.gateway.settings import MAX_ALGORITHMS
 from pitviper.mrml.reader import Element
 from pitviper.telemetry.metrics import Stage
 

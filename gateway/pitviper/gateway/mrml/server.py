@@ -14,15 +14,15 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from pitviper.errors import InvalidRequest, PitviperError, Unavailable
+from pitviper.gateway.admission.limits import Limits
+from pitviper.gateway.admission.memory import Reserve, SharedMemory
+from pitviper.gateway.admission.turns import party_at
 from pitviper.gateway.backend import Backend
-from pitviper.gateway.limits import Limits
-from pitviper.gateway.memory import Reserve, SharedMemory
 from pitviper.gateway.mrml import replies
 from pitviper.gateway.mrml.connections import Connections
 from pitviper.gateway.mrml.framing import RequestReader
 from pitviper.gateway.mrml.requests import answer
 from pitviper.gateway.mrml.tls import shake_hands, take_leave
-from pitviper.gateway.turns import party_at
 from pitviper.mrml.reader import Element
 from pitviper.telemetry.metrics import REFUSALS
 

@@ -14,10 +14,10 @@ from pitviper.gateway.log.steps import details_of, mark_of
 from pitviper.gateway.mrml.algorithms import algorithm_id_in, collections_in, template_named
 from pitviper.gateway.mrml.attributes import RESULT_OPTIONS, stated_options, with_options
 from pitviper.gateway.options import SearchOptions
-from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.pictures.sources import Allowance, Pictures
 from pitviper.gateway.queries import Example, Indexed, Query, is_neutral, object_numbers
+from pitviper.gateway.records.settings import Settings
 from pitviper.gateway.requests import MAX_LISTED, check_limit
-from pitviper.gateway.settings import Settings
 from pitviper.mrml.reader import Element
 
 MARK_LISTS = ("user-relevance-element-list", "user-relevance-list")

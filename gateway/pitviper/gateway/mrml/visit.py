@@ -14,8 +14,8 @@ from pitviper.gateway.backend import Backend
 from pitviper.gateway.log.entries import Entry, Mark
 from pitviper.gateway.mrml import replies
 from pitviper.gateway.mrml.attributes import name_in
-from pitviper.gateway.sessions import Credentials, Session, unknown_session
-from pitviper.gateway.settings import Settings
+from pitviper.gateway.records.sessions import Credentials, Session, unknown_session
+from pitviper.gateway.records.settings import Settings
 from pitviper.mrml.reader import Element
 
 _NO_SESSION = Session("", "", "", Settings())

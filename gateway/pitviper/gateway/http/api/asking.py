@@ -15,7 +15,7 @@ from pitviper.gateway.documenting import image_of
 from pitviper.gateway.examples import MAX_EXAMPLES
 from pitviper.gateway.http.gate import MAX_BODY_BYTES
 from pitviper.gateway.options import MAX_COLLECTIONS, SearchOptions
-from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.pictures.sources import Allowance, Pictures
 from pitviper.gateway.queries import Indexed, Query, Upload, is_neutral
 from pitviper.gateway.requests import MAX_FOLDERS, MAX_LISTED
 

@@ -14,7 +14,7 @@ from pitviper.gateway.documenting import image_of
 from pitviper.gateway.http.api.asking import Body, ImageId
 from pitviper.gateway.http.callers import Caller
 from pitviper.gateway.http.replies import invalid
-from pitviper.gateway.locations import unsigned_url
+from pitviper.gateway.pictures.locations import unsigned_url
 
 _TYPES = {"csv": "text/csv; charset=utf-8", "zip": "application/zip"}
 _FORM = "application/x-www-form-urlencoded"

@@ -21,7 +21,7 @@ from pitviper.gateway.http.gate import MAX_BODY_BYTES, allow_body, reserve_of
 from pitviper.gateway.http.replies import Json, invalid
 from pitviper.gateway.log.entries import Entry
 from pitviper.gateway.log.steps import details_of, mark_of
-from pitviper.gateway.pictures import Allowance, Pictures
+from pitviper.gateway.pictures.sources import Allowance, Pictures
 from pitviper.gateway.queries import Query
 from pitviper.gateway.requests import check_limit
 from pitviper.printable import printable

@@ -9,7 +9,7 @@ from functools import partial
 from cachetools import LRUCache
 
 from pitviper.errors import UnreadablePicture
-from pitviper.gateway.isolating import Isolate, run_here
+from pitviper.gateway.pictures.isolating import Isolate, run_here
 
 MOST_BYTES = 8 << 20
 MOST_PIXELS = 32_000_000

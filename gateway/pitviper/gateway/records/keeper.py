@@ -13,7 +13,7 @@ from pitviper.gateway.database.connection import Database
 from pitviper.gateway.log.entries import Entry
 from pitviper.gateway.log.history import cap_log, prune_log
 from pitviper.gateway.log.writer import LogWriter
-from pitviper.gateway.sessions import Sessions
+from pitviper.gateway.records.sessions import Sessions
 
 _WRITE_SECONDS = 0.25
 _TIDY_SECONDS = 600

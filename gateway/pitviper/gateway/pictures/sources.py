@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pitviper.errors import InvalidRequest, NotFound
-from pitviper.gateway.locations import example_at, file_at, indexed_at
-from pitviper.gateway.memory import Reserve
+from pitviper.gateway.admission.memory import Reserve
 from pitviper.gateway.origins import Origins
 from pitviper.gateway.outside.folders import AllowedFolders
+from pitviper.gateway.pictures.locations import example_at, file_at, indexed_at
 from pitviper.gateway.queries import Indexed, Upload
 from pitviper.gateway.service import SearchService
 

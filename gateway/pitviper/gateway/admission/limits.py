@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pitviper.gateway.memory import MAX_SHARED_BYTES
+from pitviper.gateway.admission.memory import MAX_SHARED_BYTES
 
 
 class Limits(NamedTuple):

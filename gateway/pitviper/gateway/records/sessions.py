@@ -20,7 +20,7 @@ from pitviper.errors import InvalidRequest, NotFound
 from pitviper.gateway.accounts.credentials import PLACEHOLDERS, user_name_of
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.schema import sessions
-from pitviper.gateway.settings import Settings, decode_settings, encode_settings
+from pitviper.gateway.records.settings import Settings, decode_settings, encode_settings
 
 MAX_SESSIONS = 100_000
 MAX_LISTED = 1000

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from pitviper.errors import NotFound, PitviperError
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.calls import CoordinatorCalls
-from pitviper.gateway.decoders import Source
+from pitviper.gateway.pictures.decoders import Source
 from pitviper.gateway.queries import Encoded, Indexed
 from pitviper.gateway.requests import Describe
 from pitviper.index.store import Store, StoredFile

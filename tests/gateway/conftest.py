@@ -5,6 +5,7 @@ import pytest
 from pitviper.index.store import Store
 from pitviper.indexing.indexer import IndexOptions, index_folder
 from tests.support.gateway import database_in, gateway
+from tests.support.indexing import index
 from tests.support.pictures import THEMES, draw_folder
 
 
@@ -21,6 +22,14 @@ def same_database(database, tmp_path):
         yield opened
 
 
+@pytest.fixture
+def http(store, photos, database):
+    """A client of a gateway whose store the test may change."""
+    index(store, photos, features=["tiles", "text"])
+    with gateway(store, database, http=True) as client:
+        yield client.http
+
+
 @pytest.fixture(scope="session")
 def archive(tmp_path_factory):
     """A store with `museum`, whose 16 images have annotations, and `plain`, which has no text group."""
@@ -28,8 +37,8 @@ def archive(tmp_path_factory):
     draw_folder(root / "museum", per_theme=4)
     draw_folder(root / "plain", per_theme=1, seed=2)
     rows = [
-        (f"{theme}/{n}.jpg", f"A {theme} {'vase' if n % 2 else 'bowl'}", 100 * index + n + 1)
-        for index, theme in enumerate(THEMES)
+        (f"{theme}/{n}.jpg", f"A {theme} {'vase' if n % 2 else 'bowl'}", 100 * place + n + 1)
+        for place, theme in enumerate(THEMES)
         for n in range(4)
     ]
     rows[-1] = ("yellow/3.jpg", '<error message="x"/> &amp;\nzebra', 'a"><error message="&')

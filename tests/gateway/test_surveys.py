@@ -15,8 +15,8 @@ from pitviper.gateway.curating.duplicates import DuplicateJobs
 from pitviper.index.garbage import remove_collection
 from pitviper.indexing import notes
 from tests.support.accounts import add_users
-from tests.support.curating import API, bearer, edit, picture, upload
-from tests.support.gateway import gateway
+from tests.support.curating import edit, picture, upload
+from tests.support.gateway import API, bearer, gateway
 from tests.support.indexing import NAME, index, speckles
 from tests.support.processes import wait_for
 
@@ -29,13 +29,6 @@ ODD = [
     b"\xff.bmp",
     "d\u00e9j\u00e0.bmp".encode(),
 ]
-
-
-@pytest.fixture
-def http(store, photos, database):
-    index(store, photos, features=["tiles", "text"])
-    with gateway(store, database, http=True) as client:
-        yield client.http
 
 
 def export(http, format, *paths):

@@ -6,6 +6,7 @@ import pytest
 
 from pitviper.errors import FolderUnavailable, InvalidRequest
 from pitviper.gateway.curating import curator, tidying
+from pitviper.gateway.curating import uploads as uploading
 from pitviper.gateway.http.api import uploads
 from pitviper.index.check import check_collection
 from pitviper.index.folder import Folder
@@ -19,13 +20,6 @@ from tests.support.curating import edit, found, picture, upload, uploaded_files
 from tests.support.gateway import API, bearer, gateway
 from tests.support.indexing import NAME, annotations_of, assert_sound, counts, images_of, index, speckles
 from tests.support.processes import wait_for
-
-
-@pytest.fixture
-def http(store, photos, database):
-    index(store, photos, features=["tiles", "text"])
-    with gateway(store, database, http=True) as client:
-        yield client.http
 
 
 def test_an_upload_is_found_and_served_at_once_and_outlives_rescans_and_new_features(http, store, photos):
@@ -125,7 +119,7 @@ def test_uploads_at_once_share_commits_and_their_segments_merge(http, store, mon
 def test_an_upload_whose_file_is_collected_before_its_commit_is_written_again(
     http, store, monkeypatch, is_decoded
 ):
-    extract, sweeps = curator.extract_files, []
+    extract, sweeps = uploading.extract_files, []
 
     def overtaken(*arguments):
         outcomes = is_decoded and extract(*arguments)
@@ -134,7 +128,7 @@ def test_an_upload_whose_file_is_collected_before_its_commit_is_written_again(
             sweeps.append(uploaded_files(store))
         return outcomes or extract(*arguments)
 
-    monkeypatch.setattr(curator, "extract_files", overtaken)
+    monkeypatch.setattr(uploading, "extract_files", overtaken)
     assert http.get(upload(http, "x.png", picture(1)).json()["url"].removeprefix(".")).content == picture(1)
     assert sweeps == [[]]
     assert_sound(store)

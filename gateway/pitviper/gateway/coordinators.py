@@ -17,7 +17,7 @@ from pitviper.telemetry.metrics import EXTRA_ATTEMPTS
 CALL_SECONDS = 60
 VACANCY_SECONDS = 10
 _MOST_LOSSES = 2
-_GLANCE_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 
 
 class Coordinators:
@@ -81,7 +81,7 @@ class Coordinators:
         while not (up := self.peers.up()):
             if time.monotonic() > deadline:
                 raise Unavailable(self.peers.why_none_is_up())
-            time.sleep(_GLANCE_SECONDS)
+            time.sleep(_POLL_SECONDS)
         return min(up, key=lambda peer: (peer in full, bool(peer.report.why_not_ready), len(peer.calls)))
 
 
@@ -90,7 +90,7 @@ def _outcome_of(peer: Peer, method: str, request: Any) -> Any:
     cancel = peer.start(method, request, CALL_SECONDS, outcomes.put)
     while True:
         try:
-            return outcomes.get(timeout=_GLANCE_SECONDS)
+            return outcomes.get(timeout=_POLL_SECONDS)
         except Empty:
             # It is frozen or cut off, which only its heartbeat can tell from a long query.
             if peer.is_silent:

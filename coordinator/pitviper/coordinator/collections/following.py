@@ -12,7 +12,7 @@ from pitviper.coordinator.collections.generations import RECHECK_SECONDS, Genera
 from pitviper.coordinator.workers.cluster import Cluster
 from pitviper.errors import PitviperError, StoreError
 
-_FIRST_GLANCE_SECONDS, _GLANCE_SECONDS = 0.002, 0.05
+_FIRST_POLL_SECONDS, _POLL_SECONDS = 0.002, 0.05
 _log = logging.getLogger(__name__)
 
 
@@ -66,8 +66,8 @@ class Follower:
                 if self._cluster.is_ready_for(name, generation.manifest) or not self._cluster.peers.up():
                     self._generations.adopt(self._upcoming.pop(name), self._generations.in_hand(name))
             # The shards of an upload or an edit are ready within milliseconds, and its writer is waiting.
-            glance = min(_FIRST_GLANCE_SECONDS + waited / 4, _GLANCE_SECONDS)
-            if self._woken.wait(glance if self._upcoming else RECHECK_SECONDS - waited):
+            pause = min(_FIRST_POLL_SECONDS + waited / 4, _POLL_SECONDS)
+            if self._woken.wait(pause if self._upcoming else RECHECK_SECONDS - waited):
                 return
 
     def _look_at(self, name: str) -> None:

@@ -28,7 +28,7 @@ VACANCY_SECONDS = 10
 MOST_FAILURES = 2
 """Of calls that a worker took. A query that kills workers, or outlasts them, goes no further."""
 
-_GLANCE_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 
 
 class Task(NamedTuple):
@@ -75,7 +75,7 @@ class Dispatch:
             self._begin()
             while self._missing:
                 try:
-                    attempt, outcome = self._outcomes.get(timeout=_GLANCE_SECONDS)
+                    attempt, outcome = self._outcomes.get(timeout=_POLL_SECONDS)
                 except Empty:
                     self._hedge()
                 else:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _KEPT = 16
 _NICENESS = 10
-_GLANCE_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class Finding(NamedTuple):
@@ -125,7 +125,7 @@ class DuplicateJobs:
             try:
                 job.state = "reading"
                 while not running.done():
-                    if news.poll(_GLANCE_SECONDS):
+                    if news.poll(_POLL_SECONDS):
                         job.done, job.total = news.recv()
                         job.state = "reading" if job.done < job.total else "comparing"
                 return running.result()

@@ -22,7 +22,7 @@ from pitviper.index.store import Store
 
 COMMITS_BETWEEN_MERGES = 16
 QUIET_SECONDS = 60.0
-_GLANCE_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _log = logging.getLogger(__name__)
 
 
@@ -49,7 +49,7 @@ class Tidier:
             self._child.close()
 
     def _keep_tidying(self) -> None:
-        while not self._stopping.wait(_GLANCE_SECONDS):
+        while not self._stopping.wait(_POLL_SECONDS):
             for collection in list(self._due):
                 try:
                     self._tidy_if_due(collection)

@@ -146,8 +146,9 @@ def test_a_worker_lets_go_of_shards_that_have_moved_to_a_newcomer(rig, monkeypat
     rig.start("a", replicas=1, rows_worth_a_call=1500)
     assert len(loaded_groups(rig.stores["a"])) == 6 * len(corpus.KINDS)
     rig.add("b")
-    wait_for(lambda: len(loaded_groups(rig.stores["a"])) == 9)
-    assert (rig.answers(), len(loaded_groups(rig.stores["b"]))) == (True, 9)
+    half = 3 * len(corpus.KINDS)
+    wait_for(lambda: len(loaded_groups(rig.stores["a"])) == half)
+    assert (rig.answers(), len(loaded_groups(rig.stores["b"]))) == (True, half)
 
 
 def test_workers_are_called_at_once(rig):

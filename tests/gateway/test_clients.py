@@ -166,3 +166,8 @@ def test_the_perl_client_takes_its_session_from_every_reply(museum):
     )
     for request in (HANDSHAKE, step(size=-1), "<a></b>"):
         assert museum.send(request, session).get("session-id") == session
+
+
+def test_marks_count_without_their_list(museum):
+    bare = re.sub("</?user-relevance-element-list>", "", step(RED))
+    assert results(museum.send(bare)) == results(museum.send(step(RED)))

@@ -34,7 +34,9 @@ def rank_in_passes(
     images = sum(scope.count for scope in scopes.values() if isinstance(scope, Filtered))
     if exact or images < _FEWEST_IMAGES:
         return rank(fanout, plan.queries, scopes, top, after)
-    rough, results = first_pass(plan, images), top + (after.drawn if after else 0)
+    # A filter leaves fewer images, but they lie among all the rows that a first pass reads.
+    rough = first_pass(plan, sum(scope.snapshot.manifest.images for scope in scopes.values()))
+    results = top + (after.drawn if after else 0)
     per_result = _CANDIDATES_PER_RESULT * rough.doubt * max(1, math.sqrt(images / _USUAL_IMAGES))
     count = round((results + _SPARE) * per_result)
     while 0 < count < images and _PASS_COST + _CANDIDATE_COST * count < images * rough.saving:
@@ -53,10 +55,8 @@ def _truly_best(
     totals, ids, homes = hits[:, TOTAL], hits[:, IMAGE_ID], hits[:, HOME]
     is_due = np.ones(len(hits), np.bool_)
     for home, name in enumerate(names):
-        multipliers, own = (
-            np.array([query.multiplier for query in plan.queries[name]], np.int64),
-            homes == home,
-        )
+        own = homes == home
+        multipliers = np.array([query.multiplier for query in plan.queries[name]], np.int64)
         np.copyto(totals, hits[:, FIRST_GROUP : FIRST_GROUP + len(multipliers)] @ multipliers, where=own)
         if last := after_in(name, after):
             is_due &= ~own | (totals < last.total) | ((totals == last.total) & (ids > last.image_id))

@@ -25,7 +25,7 @@ _LOGGED = {"pv-time", "pv-user", "pv-session", "pv-later-page"}
 _OF_STEPS = (
     _OF_RESULTS | _LOGGED | {"pv-text", "pv-keywords", "pv-objects", "pv-cursor", "pv-browse", "pv-seed"}
 )
-_STEP = _OF_STEPS, {"pv-collection", "pv-folder", "pv-only", *MARK_LISTS}
+_STEP = _OF_STEPS, {"pv-collection", "pv-folder", "pv-only", "user-relevance-element", *MARK_LISTS}
 _NAMES: dict[object, tuple[Collection[str], Collection[str]]] = {
     "configure-session": ((), {"algorithm"}),
     "algorithm": (_OF_RESULTS.union(*METHOD_OPTIONS.values()), {"algorithm", "pv-collection"}),

@@ -80,7 +80,8 @@ def _options_of(template: str) -> SearchOptions:
 
 
 def _graded_urls(step: Element) -> Iterator[tuple[str, float, Box]]:
-    for marks in step.iterchildren(*MARK_LISTS):
+    # Marks that lack their list would otherwise be answered with a random sample.
+    for marks in step, *step.iterchildren(*MARK_LISTS):
         for mark in marks.iterchildren("user-relevance-element"):
             stated = mark.get("user-relevance", "")
             try:

@@ -28,7 +28,7 @@ _BITMAP_COST, _POSTING_COST, _LIST_COST, _COLUMN_COST = 0.008, 0.55, 0.0004, 0.0
 _GREATEST_GAIN = 32
 # About what a share grows by when its damped form grows by 1.
 _SHARE_PER_DAMPED = 0.5
-# An intersection cannot stand for the blocks that are left out, so it needs more candidates.
+# An intersection cannot stand for the blocks that are left out, so it has at least this doubt.
 _BLIND_DOUBT = 1.3
 # Objects cost ten times what all other stand-ins do. With less of the weight, they wait for the second pass.
 _LEAST_SHARE_OF_OBJECTS = 0.2
@@ -127,7 +127,7 @@ def _heavy_bins(query: GroupQuery, effort: _Effort) -> Estimate:
     pruned.terms, pruned.weights = terms[kept].tobytes(), weights[kept].tobytes()
     pruned.histogram.caps = caps[kept].tobytes()
     return Estimate(
-        pruned, _BLIND_DOUBT * effort.doubt, (len(terms) - len(kept)) * _COLUMN_COST, 1 / effort.kept
+        pruned, max(_BLIND_DOUBT, effort.doubt), (len(terms) - len(kept)) * _COLUMN_COST, 1 / effort.kept
     )
 
 

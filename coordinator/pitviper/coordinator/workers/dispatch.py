@@ -46,6 +46,8 @@ class Work(NamedTuple):
     tasks: Sequence[Task]
     method: str
     request_for: Callable[[Sequence[Piece]], Any]
+    call_cost: float = 1
+    """Above 1 if each call does work that does not shrink with its rows."""
 
 
 @dataclass(eq=False)
@@ -103,7 +105,9 @@ class Dispatch:
             self._missing = {Piece(number, part.first, part.end) for number, part in enumerate(parts)}
             self._retry()
             return
-        shares = divide(parts, {peer: len(peer.calls) for own in holders for peer in own})
+        shares = divide(
+            parts, {peer: len(peer.calls) for own in holders for peer in own}, self._work.call_cost
+        )
         for number, (worker, pieces) in enumerate(shares.items(), 1):
             self._missing.update(pieces)
             self._start(worker, pieces, is_last=number == len(shares))

@@ -25,6 +25,7 @@ from pitviper.telemetry.metrics import Stage
 _USUAL_TERMS, _TERMS_PER_GROUP = 1500, 50
 # A candidate is scored from its own row, which costs as much as this many rows of a range.
 _ROWS_PER_CANDIDATE = 50
+_CANDIDATES_WORTH_A_CALL = 200
 # Matching objects costs the same for a candidate as for a row of a range.
 _TERMS_PER_MATCH, _TERMS_PER_ESTIMATE = 20_000, 1200
 
@@ -39,7 +40,11 @@ class Fanout:
             return self._rescored(hits, request, snapshot) if request.again else hits
         weight = self._weight(request.groups, request)
         tasks = [self._task(unit, "", weight) for unit in request.units]
-        replies = self.run(Work(request.collection, tasks, "Score", partial(_request_for_hits, request)))
+        # Every worker that is called scores all of its own candidates again.
+        call_cost = 1 + request.top / _CANDIDATES_WORTH_A_CALL if request.again else 1
+        replies = self.run(
+            Work(request.collection, tasks, "Score", partial(_request_for_hits, request), call_cost)
+        )
         with Stage("merge"):
             lists = [decode_hits(reply.hits, len(request.again or request.groups)) for _, reply in replies]
             return lists[0] if len(lists) == 1 else merge(lists, request.top)

@@ -31,6 +31,8 @@ OPTIONS = [
     *(f"pv-features={group}" for group in GROUPS),
     *(f"cui-pr-percentage-of-features={percentage}" for percentage in (70, 50, 10)),
 ]
+# Each query fetches the whole ranking, which is long in corel5k.
+OPTIONS_EVERY = SETS | {"corel5k": 50}
 WORDS_EVERY = 50
 
 
@@ -38,8 +40,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
     for name in SETS:
         with served(workspace.with_objects(workspace.data / name), name) as server:
             yield from measure_algorithms(server, name)
-            if name in ("corel1k", "shapes"):
-                yield from measure_options(server, name)
+            yield from measure_options(server, name)
     yield from measure_words(workspace)
 
 
@@ -52,10 +53,14 @@ def measure_algorithms(server: str, name: str) -> Iterator[Figure]:
         if algorithm == "objects" and is_drawn:
             targets = [*targets, *(round(before + 0.001, 3) for before, _ in pairwise(means(system)))]
         yield from figures(f"{name}, {algorithm}", system, targets)
+        for turn, found in enumerate(system["rounds"] if algorithm == "objects" and is_drawn else ()):
+            _, _, first, *later = found["precision_by_recall"]
+            detail = "and at 40, 60, 80 and 100%: " + ", ".join(f"{each:.2f}" for each in later[1::2])
+            yield Figure(f"{name}, objects: precision at 20% recall, round {turn}", first, detail)
 
 
 def measure_options(server: str, name: str) -> Iterator[Figure]:
-    systems = bench(server, [f"viper?{option}" for option in OPTIONS], every=SETS[name], rounds=1)
+    systems = bench(server, [f"viper?{option}" for option in OPTIONS], every=OPTIONS_EVERY[name], rounds=1)
     for option, system in zip(OPTIONS, systems, strict=True):
         yield from figures(f"{name}, {option.removeprefix('cui-')}", system)
 

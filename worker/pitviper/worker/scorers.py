@@ -41,6 +41,10 @@ _MAX_SHIFT = 23
 _ROWS, _NO_CAPS = np.arange(MAX_ROWS), np.frombuffer(b"", np.int32)
 
 
+def _whole_lines(first: int, end: int) -> tuple[int, int]:
+    return first - first % ROWS_PER_LINE, padded(end)
+
+
 def _bins_of(file: Arrays, rows: int) -> int:
     bins = len(file.get("columns", ()))
     fits = bins and (file["columns"].shape, file["rows"].shape) == ((bins, padded(rows)), (rows, bins))
@@ -70,18 +74,16 @@ class BlockScorer(_Terms):
         super().__init__(query)
         self._kind = Blocks(query.blocks.positions, query.blocks.values)
         require(self._vocabulary_needed <= self._kind.vocabulary_size, "a term is outside the vocabulary")
-        self._has_words = self._kind.values <= LANES and not self._kind.positions % NIBBLES_PER_WORD
+        self._packs_into_int32 = self._kind.values <= LANES and not self._kind.positions % NIBBLES_PER_WORD
 
     def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
         lists = file["directory"], file["bitmaps"], file["postings"]
-        return partial(
-            score_blocks, *lists, self.terms, self.weights, first - first % ROWS_PER_LINE, padded(end), scores
-        )
+        return partial(score_blocks, *lists, self.terms, self.weights, *_whole_lines(first, end), scores)
 
     def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
-        if self._has_words:
+        if self._packs_into_int32:
             return partial(score_nibble_rows, file["rows"].view(np.int32), self._table, chosen, scores)
         return partial(score_block_rows, file["rows"], self._table, chosen, scores)
 
@@ -111,13 +113,14 @@ class HistogramScorer(_CappedTerms):
         self._augmented = query.histogram.augmented
 
     def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
-        columns, lines = self._columns(file, rows), (first - first % ROWS_PER_LINE, padded(end))
+        self._check(file, rows)
+        columns, lines = file["columns"], _whole_lines(first, end)
         if self._augmented:
             return partial(score_augmented, columns, *self._query, *lines, scores)
         return partial(score_columns, columns, *self._query, 0, *lines, scores)
 
     def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
-        self._columns(file, rows)
+        self._check(file, rows)
         return partial(
             score_histogram_rows, file["rows"], *self._by_bin, self._shift, self._augmented, chosen, scores
         )
@@ -131,9 +134,8 @@ class HistogramScorer(_CappedTerms):
         weights[self.terms], caps[self.terms] = self.weights, self._caps
         return weights, caps
 
-    def _columns(self, file: Arrays, rows: int) -> NDArray[np.uint8]:
+    def _check(self, file: Arrays, rows: int) -> None:
         require(self._vocabulary_needed <= _bins_of(file, rows), "a term is outside the vocabulary")
-        return file["columns"]
 
 
 class DampedScorer:
@@ -142,20 +144,12 @@ class DampedScorer:
         self._weights = array_of(query.damped.weights, np.int32)
 
     def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
-        lines = first - first % ROWS_PER_LINE, padded(end)
-        return partial(
-            score_columns,
-            self._columns(file, rows),
-            *self._weighed_bins,
-            _NO_CAPS,
-            0,
-            self._offset,
-            *lines,
-            scores,
-        )
+        self._check(file, rows)
+        query = *self._weighed_bins, _NO_CAPS, 0, self._offset
+        return partial(score_columns, file["columns"], *query, *_whole_lines(first, end), scores)
 
     def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
-        self._columns(file, rows)
+        self._check(file, rows)
         return partial(score_damped_rows, file["rows"], self._weights, self._offset, chosen, scores)
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:
@@ -169,9 +163,8 @@ class DampedScorer:
         # Read-only like the arrays of requests: Numba compiles apart for those.
         return array_of(bins.tobytes(), np.uint64), array_of(self._weights[bins].tobytes(), np.int32)
 
-    def _columns(self, file: Arrays, rows: int) -> NDArray[np.uint8]:
+    def _check(self, file: Arrays, rows: int) -> None:
         require(len(self._weights) == _bins_of(file, rows), "a histogram query does not fit its file")
-        return file["columns"]
 
 
 class WordScorer(_CappedTerms):

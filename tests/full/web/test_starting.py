@@ -24,6 +24,15 @@ def test_a_random_grid_grows_on_scroll_and_nothing_in_it_moves(tab):
     assert tab.shown()[:20] != first[:20]
 
 
+def test_the_grid_fills_in_a_browser_so_busy_that_its_frames_share_one_time(tab):
+    tab.page.add_init_script("""
+        const request = requestAnimationFrame;
+        window.requestAnimationFrame = (paint) => request(() => paint(1));""")
+    assert len(tab.open().shown()) > 40
+    tab.type_words("Meadows")
+    assert len(tab.shown()) == 2
+
+
 def test_words_find_their_pictures_or_say_what_to_try(tab):
     tab.open().type_words("Meadows")
     assert sorted(tab.shown()) == ["green/1.jpg", "green/2.jpg"]

@@ -28,7 +28,7 @@ function load(url) {
 
 /** The ratios of as many of the first `images` as have loaded. The others load in order. */
 export function useRatios(images) {
-  const [, setFrame] = useState();
+  const [, setChanges] = useState(0);
   for (const image of images) image.ratio ??= loaded.get(image.thumbnail)?.ratio;
   useLayoutEffect(() => {
     const queue = images.filter((image) => !image.ratio);
@@ -36,9 +36,10 @@ export function useRatios(images) {
     const work = async () => {
       for (let image; (image = queue.shift()); ) {
         await load(image.thumbnail);
-        frame ??= requestAnimationFrame((time) => {
+        frame ??= requestAnimationFrame(() => {
           frame = undefined;
-          setFrame(time);
+          // A count, because a busy browser can give two frames the same time.
+          setChanges((count) => count + 1);
         });
       }
     };

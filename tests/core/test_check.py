@@ -7,6 +7,7 @@ from pitviper.errors import StoreError
 from pitviper.index.arrays import encode_arrays
 from pitviper.index.check import check_collection
 from pitviper.index.manifest import publish_manifest, read_manifest
+from pitviper.index.snapshot import Place, Snapshot
 from pitviper.index.store import Store
 from pitviper.indexing.removal import remove_images
 from tests.support.indexing import NAME, index, sidecar, speckles
@@ -74,11 +75,22 @@ def test_a_file_that_is_damaged_while_it_is_mapped_is_refused(store, manifest):
     ],
 )
 def test_a_file_that_was_written_wrong_is_named_despite_its_checksum(store, manifest, label, array, change):
+    new = rewrite(store, manifest, label, lambda arrays: arrays | {array: change(arrays[array])})
+    assert [new.name in fault for fault in faults(store)] == [True]
+
+
+def test_a_file_that_lacks_an_array_is_refused_by_name(store, manifest):
+    new = rewrite(store, manifest, "levels", lambda arrays: {"columns": arrays["columns"]})
+    with pytest.raises(StoreError, match=f"{new.name} lacks the array 'rows'.*afresh") as refusal:
+        Snapshot(store, NAME).row("levels", Place(0, 0))
+    assert faults(store) == [str(refusal.value)]
+
+
+def rewrite(store, manifest, label, change):
     (segment,) = manifest.segments
     (old,) = [file for file in manifest.files if file.name.endswith(label)]
-    arrays = dict(store.read_arrays(NAME, old))
-    new = store.write(NAME, label, encode_arrays(arrays | {array: change(arrays[array])}))
+    new = store.write(NAME, label, encode_arrays(change(store.read_arrays(NAME, old))))
     update = {"groups": segment.groups | {label: new}} if label in segment.groups else {label: new}
     wrong = update if label == "counts" else {"segments": (segment.model_copy(update=update),)}
     publish_manifest(store, NAME, manifest.changed(generation=manifest.generation + 1, **wrong))
-    assert [new.name in fault for fault in faults(store)] == [True]
+    return new

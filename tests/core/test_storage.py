@@ -45,7 +45,7 @@ def test_postings_in_equal_postings_out(group, band_bytes, monkeypatch):
     kind = KINDS[group]
     rows = [rows[group] for rows in corpus.random_images(0, 1500).values()]
     built = build_group(kind, rows, len(rows), count_terms(kind, rows))
-    file = decode_arrays(memoryview(b"".join(encode_arrays(built))))
+    file = decode_arrays(memoryview(b"".join(encode_arrays(built))), group)
     stored = []
     for term, ((bitmap, start), (_, stop)) in enumerate(pairwise(file["directory"])):
         holders = list(file["postings"][start:stop])

@@ -9,10 +9,12 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pitviper.errors import StoreError
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -51,9 +53,21 @@ def _size(array: NDArray[Any] | Streamed) -> int:
     return math.prod(array.shape) * array.dtype.itemsize
 
 
-def decode_arrays(content: memoryview) -> Arrays:
+class _Stored(dict[str, NDArray[Any]]):
+    def __init__(self, location: str) -> None:
+        self._location = location
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise StoreError(
+            f"{self._location} lacks the array {name!r}, so another version of Pitviper wrote it: "
+            "`pitviper remove` its collection, and index that afresh"
+        )
+
+
+def decode_arrays(content: memoryview, location: str) -> Arrays:
+    """Asking for an array that the file lacks raises StoreError."""
+    arrays = _Stored(location)
     start = _PREFIX_BYTES + int.from_bytes(content[len(MAGIC) : _PREFIX_BYTES], "little")
-    return {
-        name: np.frombuffer(content, dtype, math.prod(shape), start + offset).reshape(shape)
-        for name, (dtype, shape, offset) in json.loads(bytes(content[_PREFIX_BYTES:start])).items()
-    }
+    for name, (dtype, shape, offset) in json.loads(bytes(content[_PREFIX_BYTES:start])).items():
+        arrays[name] = np.frombuffer(content, dtype, math.prod(shape), start + offset).reshape(shape)
+    return arrays

@@ -38,7 +38,7 @@ def build_group(kind: Kind, rows: Iterable[bytes], count: int, counts: TermCount
 
 
 def read_row(file: Arrays, row: int) -> bytes:
-    return bytes(file["rows"][row]) if "rows" in file else read_words(file, row)
+    return read_words(file, row) if "row_starts" in file else bytes(file["rows"][row])
 
 
 def read_rows(kind: Kind, file: Arrays, rows: NDArray[np.integer]) -> Iterable[bytes]:

@@ -36,7 +36,7 @@ class MappedFile:
 
     @cached_property
     def arrays(self) -> Arrays:
-        return decode_arrays(memoryview(self.content))
+        return decode_arrays(memoryview(self.content), self.path)
 
     def note_use(self) -> None:
         """In the file's access time, which reading a mapping does not move."""

@@ -20,7 +20,8 @@ IMAGES = Images([listing("file:/srv/photos/", "red/a.jpg", "red/café 1.jpg", "b
 
 def judged(tmp_path, text, notices=None, encoding="utf-8"):
     (path := tmp_path / "anna.txt").write_bytes(text.encode(encoding))
-    return judges_in(read_sources([path]), IMAGES, set(), [] if notices is None else notices)
+    sources = read_sources([path], encoding if encoding.startswith("cp") else None)
+    return judges_in(sources, IMAGES, set(), [] if notices is None else notices)
 
 
 def relevant(judge, query="red/a.jpg"):

@@ -24,15 +24,15 @@ def served(server):
 def test_serve_follows_its_folder_through_changes_a_lost_drive_and_a_dead_watcher(store, tmp_path):
     folder = tmp_path / "photos"
     draw_folder(folder, per_theme=1)
-    (tmp_path / "table.csv").write_text("path,title\nnew/late.png,Latecomer\n")
+    (tmp_path / "table.csv").write_text("path,title\nnew/late.png,Мост\n", encoding="cp1251")
     options = ["--workers", 1, "--annotations", tmp_path / "table.csv", "--allow-mass-removal", "--rescan", 1]
-    with Server(store.root, folder, *options) as server:
+    with Server(store.root, folder, *options, "--encoding", "windows-1251") as server:
         save(scene(1), folder / "new/late.png")
         (folder / "red/0.jpg").rename(folder / "moved.jpg")
         (folder / "blue/0.jpg").unlink()
         expected = {b"new/late.png", b"moved.jpg", b"green/0.jpg", b"yellow/0.jpg"}
         wait_for(lambda: served(server) == expected)
-        assert annotations_of(store) == {"new/late.png": {"title": ["Latecomer"]}}
+        assert annotations_of(store) == {"new/late.png": {"title": ["Мост"]}}
 
         folder.rename(tmp_path / "unplugged")
         folder.mkdir()

@@ -28,7 +28,6 @@ SAVED = {
     "tabs": TABS,
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "excel unicode": TABS.replace("\n", "\r\n").encode("utf-16"),
-    "excel ansi": SEMICOLONS.encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
     "capitals": CLEAN.replace("path,caption", "SourceFile, CAPTION "),
     "blank rows": "\n,,\n" + CLEAN.replace("\n", "\n\n , ,\n"),
@@ -49,9 +48,9 @@ SAVED = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content):
+    def read(content, encoding=None):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / "t.csv").rows
+        return read_table(tmp_path / "t.csv", encoding).rows
 
     return read
 
@@ -70,6 +69,16 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, captions, 
     assert ["".join(row.fields["c"]) for row in read_table(path).rows] == [
         " ".join(c.split()) for c in captions
     ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "caption"), [("cp1252", "Café"), ("cp1251", "Мост"), ("cp932", "表の橋"), ("cp850", "Größe")]
+)
+def test_a_code_page_is_never_guessed(read, encoding, caption):
+    text = f"path;c\r\na.jpg;plain\r\nb.jpg;{caption}\r\n"
+    with pytest.raises(InvalidRequest, match=r"line 3 is not UTF-8 text.*--encoding"):
+        read(text.encode(encoding))
+    assert read(text.encode(encoding), encoding) == read(text.encode("utf-8-sig"), encoding) == read(text)
 
 
 def test_rows_know_their_lines(read):

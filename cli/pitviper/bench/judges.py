@@ -33,8 +33,8 @@ class Judge:
         return {image: grade for image, grade in grades.items() if image not in topic.examples}
 
 
-def read_sources(paths: Sequence[Path]) -> Sources:
-    return {path: read_statements(path) for path in paths}
+def read_sources(paths: Sequence[Path], encoding: str | None = None) -> Sources:
+    return {path: read_statements(path, encoding) for path in paths}
 
 
 def judge_by_folders(images: Images) -> dict[str, Judge]:

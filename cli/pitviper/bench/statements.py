@@ -59,10 +59,10 @@ class Classed(NamedTuple):
     name: str
 
 
-def read_statements(path: Path) -> Sequence[Graded | Classed]:
+def read_statements(path: Path, encoding: str | None) -> Sequence[Graded | Classed]:
     if path.is_dir():
         return _sorted_copies(path)
-    with text_of(path) as text:
+    with text_of(path, encoding) as text:
         statements = list(_qrels(text) if is_qrels(text) else _table(list(table_rows(text, _HEADINGS))))
         if not statements:
             raise InvalidRequest("it holds no judgments")

@@ -23,6 +23,7 @@ Watch = Callable[[Sequence[Case], Sequence[str]], Iterable[Case]]
 class Material:
     judgments: Sequence[Path]
     queries: Path | None
+    encoding: str | None
     every: int | None
 
 
@@ -35,8 +36,8 @@ def run_suite(
     watch: Watch,
 ) -> Results:
     # A mistake in a file should not wait for a large collection to be listed.
-    sources = read_sources(material.judgments)
-    written = read_topics(material.queries) if material.queries else []
+    sources = read_sources(material.judgments, material.encoding)
+    written = read_topics(material.queries, material.encoding) if material.queries else []
     notices: list[str] = []
     with connected(systems, seconds, notices) as engines:
         images = Images([engine.listing for engine in engines])

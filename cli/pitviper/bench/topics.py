@@ -32,8 +32,8 @@ class Written(NamedTuple):
     text: str
 
 
-def read_topics(path: Path) -> list[Written]:
-    with text_of(path) as text:
+def read_topics(path: Path, encoding: str | None = None) -> list[Written]:
+    with text_of(path, encoding) as text:
         lines = {n: line.strip() for n, line in enumerate(text.split("\n"), 1)}
         listed = {n: line for n, line in lines.items() if line and not line.startswith("#")}
         if listed and letters(listed[min(listed)]) in _LIST_HEADINGS:

@@ -28,6 +28,7 @@ def run_bench(
     algorithms: Sequence[str],
     judgments: Sequence[Path],
     queries: Path | None,
+    encoding: str | None,
     every: int | None,
     rounds: int,
     marked: int,
@@ -49,7 +50,8 @@ def run_bench(
             cases, "Searching", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
         )
 
-    systems, material = systems_of(servers, collection, algorithms), Material(judgments, queries, every)
+    systems = systems_of(servers, collection, algorithms)
+    material = Material(judgments, queries, encoding, every)
     results = run_suite(systems, material, Protocol(rounds, marked, depth), timeout, runs, watch)
     tell(*results.notices[len(told) :])
     if as_json:

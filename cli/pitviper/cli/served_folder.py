@@ -35,6 +35,7 @@ def watching(indexer: Indexer, rescan_seconds: float) -> Iterator[None]:
         f"--processes={options.processes}",
         f"--rescan={rescan_seconds}",
         *([f"--annotations={options.annotations}"] if options.annotations else []),
+        *([f"--encoding={options.encoding}"] if options.encoding else []),
         *([] if options.grace is None else [f"--grace={options.grace}"]),
         *([f"--ray={options.ray}"] if options.ray else []),
         "--",

@@ -9,7 +9,6 @@ from pathlib import Path
 from pitviper.annotations.columns import ANNOTATION_HEADINGS, Headings, TableRow
 from pitviper.annotations.delimited import delimited_rows
 from pitviper.annotations.json_rows import json_rows
-from pitviper.annotations.text import decode_text
 from pitviper.errors import InvalidRequest
 from pitviper.printable import printable
 
@@ -29,44 +28,58 @@ class Table:
     rows: list[TableRow]
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, encoding: str | None = None) -> Table:
     """The content decides between CSV, TSV and JSON, whatever the name. Raises InvalidRequest."""
-    with text_of(path) as text:
+    with text_of(path, encoding) as text:
         return Table(path, list(table_rows(text, ANNOTATION_HEADINGS)))
 
 
 @contextmanager
-def text_of(path: Path) -> Iterator[str]:
+def text_of(path: Path, encoding: str | None) -> Iterator[str]:
     """Its lines end in a line feed alone. What the block finds wrong with it is raised under its name."""
     try:
-        yield _text(path)
+        yield _text(path, encoding)
     except OSError as error:
         raise InvalidRequest(printable(f"cannot read {path}: {error.strerror}")) from error
     except InvalidRequest as error:
         raise InvalidRequest(printable(f"{path}: {error}")) from None
 
 
-def _text(path: Path) -> str:
+def _text(path: Path, encoding: str | None) -> str:
     with path.open("rb") as file:
         # A pipe has no size to check beforehand.
         if (
             path.stat().st_size > MAX_TABLE_BYTES
             or len(content := file.read(MAX_TABLE_BYTES + 1)) > MAX_TABLE_BYTES
         ):
-            raise InvalidRequest(
-                f"the table is past the limit of {MAX_TABLE_BYTES >> 20} MiB; index with it in parts"
-            )
+            raise InvalidRequest(f"the table is past the limit of {MAX_TABLE_BYTES >> 20} MiB; split it")
     if content.startswith(_WORKBOOKS):
         raise InvalidRequest("this is a workbook or an archive; save the sheet as CSV UTF-8")
-    # DOS programs end a text file with Ctrl-Z, and joined files keep their byte order marks.
-    text = decode_text(content).rstrip("\x1a").replace("\ufeff", "")
-    if "\0" in text[:4] or content.startswith(_OTHER_BINARIES):
-        raise InvalidRequest("this is not text, or is UTF-16 with no byte order mark; save it as CSV UTF-8")
-    # Fixed-width exports pad their cells with NULs.
-    text = text.replace("\0", " ")
+    # DOS programs end a text file with Ctrl-Z, joined files keep their byte order marks, and fixed-width
+    # exports pad their cells with NULs.
+    text = _decoded(content, encoding).rstrip("\x1a").replace("\ufeff", "").replace("\0", " ")
     if not text or text.isspace():
         raise InvalidRequest("the file is empty")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decoded(content: bytes, stated: str | None) -> str:
+    """Nothing is guessed: the same bytes are words in Windows-1251 and other letters in Windows-1252."""
+    # Most runs have no table, so their start-up should not pay for this.
+    from bs4.dammit import EncodingDetector
+
+    content, marked = EncodingDetector.strip_byte_order_mark(content)
+    if content.startswith(_OTHER_BINARIES) or (b"\0" in content[:4] and not (marked or stated)):
+        raise InvalidRequest("this is not text, or is UTF-16 with no byte order mark; save it as CSV UTF-8")
+    encoding = marked or stated or "UTF-8"
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = len(content[: error.start + 1].splitlines())
+        raise InvalidRequest(
+            f"line {line} is not {encoding} text; save the file as CSV UTF-8, or name its code page, "
+            "as in --encoding windows-1252 (Western), windows-1251 (Cyrillic) or cp932 (Japanese)"
+        ) from None
 
 
 def table_rows(text: str, headings: Headings) -> Iterator[TableRow]:

@@ -73,7 +73,7 @@ class Indexer:
     def __init__(self, store: Store, folder: Path, options: IndexOptions) -> None:
         self.store, self.folder, self.options = store, folder, options
         self.collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
-        self._table = TableFile(options.annotations)
+        self._table = TableFile(options.annotations, options.encoding)
         self._hopeless: dict[SourceFile, str] = {}
         self._previewer = Previewer(options.processes)
         self._notary = Notary(store, self.collection)

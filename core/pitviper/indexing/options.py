@@ -16,6 +16,8 @@ class IndexOptions:
     features: Sequence[str] = ()
     """Added to those that the collection has. With none, a new collection gets DEFAULT_FEATURES."""
     annotations: Path | None = None
+    encoding: str | None = None
+    """Of that table, unless it is UTF-8 or has a byte order mark."""
     follow_links: bool | None = None
     """None leaves it as it was in the last run."""
     previews: bool | None = None

@@ -15,8 +15,8 @@ from pitviper.indexing.changes import Changes
 
 
 class TableFile:
-    def __init__(self, path: Path | None) -> None:
-        self.path, self.fault = path, ""
+    def __init__(self, path: Path | None, encoding: str | None) -> None:
+        self.path, self._encoding, self.fault = path, encoding, ""
         self._table: Table | None = None
         self._state: tuple[int, int] | None = None
         self._is_applied = False
@@ -28,7 +28,8 @@ class TableFile:
         try:
             state = (status.st_size, status.st_mtime_ns) if (status := _status(self.path)) else None
             if not state or state != self._state:
-                self._table, self._state, self._is_applied = read_table(self.path), state, False
+                self._table = read_table(self.path, self._encoding)
+                self._state, self._is_applied = state, False
             self.fault = ""
         except InvalidRequest as error:
             if not self._table:

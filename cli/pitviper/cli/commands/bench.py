@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pitviper.cli.commands.parameters import PATH, json_option, option
+from pitviper.cli.commands.parameters import PATH, encoding_option, json_option, option
 from pitviper.gateway.definitions import MAX_RESULTS
 
 
@@ -28,6 +28,7 @@ from pitviper.gateway.definitions import MAX_RESULTS
 @option(
     "--queries", type=PATH, metavar="FILE", help="A list of images, or a table of query, example and text."
 )
+@encoding_option
 @option(
     "--every",
     type=click.IntRange(1),

@@ -55,6 +55,17 @@ class _Features(click.ParamType[tuple[str, ...]]):
         return tuple(name.lower() + colon + setting for name, colon, setting in named)
 
 
+class _Encoding(click.ParamType[str]):
+    name = "name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            "a".encode(value)
+        except (LookupError, ValueError):
+            self.fail(f"{value!r} is not an encoding such as windows-1251, cp932 or mac-roman", param, ctx)
+        return value
+
+
 FEATURES = _Features()
 PATH = _HomePath()
 PORT = click.IntRange(0, 65535)
@@ -83,6 +94,9 @@ def store_option(command: Callable[..., None]) -> Callable[..., None]:
 
 
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+encoding_option = option(
+    "--encoding", type=_Encoding(), help="The code page of tables, such as windows-1252.  [default: UTF-8]"
+)
 grace_option = option(
     "--grace",
     type=click.FloatRange(0, 10**9),
@@ -108,6 +122,7 @@ indexing_options = together(
         help=f"The features to add.  [default for a new collection: {','.join(DEFAULT_FEATURES)}]",
     ),
     option("--annotations", type=PATH, metavar="FILE", help="A table of paths and words about them."),
+    encoding_option,
     option(
         "--follow-links/--no-follow-links",
         default=None,

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from lxml import etree
 
-from pitviper.errors import StoreError
+from pitviper.errors import InvalidRequest, StoreError
 from pitviper.gateway.log.entries import Entry
 from pitviper.gateway.log.history import DAY, cap_log, prune_log, read_log
 from pitviper.gateway.log.writer import LogWriter
@@ -119,6 +119,14 @@ def test_what_waits_for_a_failing_database_is_bounded(database, caplog):
     execute(database, "ALTER TABLE away RENAME TO log")
     writer.flush()
     assert (len(export(database)), "lost 7 entries" in caplog.text) == (3, True)
+
+
+def test_a_users_entries_are_found_however_the_name_was_spelt(database):
+    write(database, [entry(user) for user in ("Zoë", "zoe\u0308 ", "zoe", "", "anonymous")])
+    assert len(list(read_log(database, user="ZOË"))) == 2
+    with pytest.raises(InvalidRequest, match="name is empty"):
+        prune_log(database, user="")
+    assert (prune_log(database, user="zoë"), prune_log(database, user="anonymous")) == (2, 2)
 
 
 def test_the_log_is_pruned_by_age_by_user_and_by_size(database):

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 
-from pitviper.errors import InvalidRequest, Outdated
+from pitviper.errors import Outdated
 from pitviper.gateway.accounts.credentials import person_called
 from pitviper.gateway.database.connection import Database
-from pitviper.gateway.database.schema import ledgers, log
+from pitviper.gateway.database.schema import ledgers
 from pitviper.gateway.learning.ledgers import USER, Ledger, Revision, read_headings
 from pitviper.gateway.log.history import last_id, prune_log
 
@@ -24,21 +24,17 @@ def reset(database: Database, *, relearns: bool) -> None:
 
 def erase(database: Database, name: str) -> tuple[int, int]:
     """The numbers of entries removed from the log, and of searches unlearnt."""
-    # An unset shell variable must not erase everyone who gave no name.
-    if not name.strip():
-        raise InvalidRequest("the user's name is empty: for those who gave none, say `anonymous`")
-    name = person_called(name).name
+    key = USER, person_called(name).name
 
     def change(revision: Revision) -> int:
-        own = [h for h in read_headings(database) if (h.key.scope, h.key.name) == (USER, name)]
+        own = [h for h in read_headings(database) if (h.key.scope, h.key.name) == key]
         for heading in own:
             revision.replace(heading.key, revision.ledger(heading.key), Ledger({}))
         revision.statements.append(delete(ledgers).where(ledgers.c.replaced.is_not(None)))
         return sum(heading.searches for heading in own)
 
     # The log goes first. A gateway that has read from it already then loses its race with this revision.
-    spellings = [row["user_name"] for row in database.read(select(log.c.user_name).distinct())]
-    entries = sum(prune_log(database, user=each) for each in spellings if person_called(each).name == name)
+    entries = prune_log(database, user=name)
     return entries, _revise(database, change)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, delete, func, select
 
+from pitviper.errors import InvalidRequest
+from pitviper.gateway.accounts.credentials import person_called
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.schema import log
 from pitviper.gateway.log.entries import Entry, from_row
@@ -17,7 +19,7 @@ _BATCH = 1000
 def read_log(database: Database, *, days: float | None = None, user: str | None = None) -> Iterator[Entry]:
     """In the order of writing, and only from the last `days`."""
     recent = [] if days is None else [log.c.time >= time.time() - days * DAY]
-    query = select(log).where(log.c.id <= last_id(database), *recent, *_of(user)).order_by(log.c.id)
+    query = select(log).where(log.c.id <= last_id(database), *recent, *_of(database, user)).order_by(log.c.id)
     after = 0
     while rows := database.read(query.where(log.c.id > after).limit(_BATCH)):
         yield from map(from_row, rows)
@@ -35,15 +37,22 @@ def read_after(database: Database, position: int, most: int) -> tuple[dict[int, 
 def prune_log(database: Database, *, days: float | None = None, user: str | None = None) -> int:
     """Removes only what is older than `days`. Returns the number of entries removed."""
     old = [] if days is None else [log.c.time < time.time() - days * DAY]
-    return _remove(database, *old, *_of(user))
+    return _remove(database, *old, *_of(database, user))
 
 
 def cap_log(database: Database, entries: int = MAX_ENTRIES) -> None:
     _remove(database, log.c.id <= last_id(database) - entries)
 
 
-def _of(user: str | None) -> list[ColumnElement[bool]]:
-    return [] if user is None else [log.c.user_name == user]
+def _of(database: Database, user: str | None) -> list[ColumnElement[bool]]:
+    """With no accounts, the log has a name as each client spelt it."""
+    if user is None:
+        return []
+    # An unset shell variable must not stand for everyone who gave no name.
+    if not user.strip():
+        raise InvalidRequest("the user's name is empty: for those who gave none, say `anonymous`")
+    logged = [row["user_name"] for row in database.read(select(log.c.user_name).distinct())]
+    return [log.c.user_name.in_([name for name in logged if person_called(name) == person_called(user)])]
 
 
 def last_id(database: Database) -> int:

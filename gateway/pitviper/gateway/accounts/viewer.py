@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pitviper.errors import Denied
+
 ACCOUNT, LOCAL = "account", "local"
 
 
@@ -36,6 +38,10 @@ class Viewer(NamedTuple):
     @property
     def proof(self) -> str:
         return person.proof if (person := self.person) else ""
+
+    def require_admin(self, deed: str) -> None:
+        if not self.is_admin:
+            raise Denied(f"only an admin may {deed}: sign in as one, or give an admin's token")
 
     def may_edit(self, collection: str) -> bool:
         """Its annotations. That a collection is published lets nobody change it."""

@@ -11,11 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from pitviper.documents import Run
-from pitviper.errors import (
-    Denied,
-    PitviperError,
-    StoreError,
-)
+from pitviper.errors import Denied, PitviperError, StoreError
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.admission.turns import Turns
 from pitviper.gateway.curating.commits import Commits, Committed
@@ -67,7 +63,7 @@ class Curator:
 
     def check_upload(self, viewer: Viewer, collection: str, name: str) -> bytes:
         """All that can be refused before the file has come. Returns the image's path."""
-        _require(viewer.is_admin, "only an admin may upload pictures")
+        viewer.require_admin("upload pictures")
         check_collection_name(collection)
         self._service.require_own(collection, "changed")
         return upload_path(name)
@@ -88,7 +84,7 @@ class Curator:
         return uploaded
 
     def remove(self, viewer: Viewer, image: Indexed) -> Committed:
-        _require(viewer.is_admin, "only an admin may remove uploads")
+        viewer.require_admin("remove uploads")
         self._service.collection(image.collection)
         self._service.require_own(image.collection, "changed")
         with self._writing():
@@ -99,16 +95,15 @@ class Curator:
     def edit(self, viewer: Viewer, image: Indexed, asked: Mapping[str, list[str] | None] | None) -> Committed:
         """None takes back the edit of a field, or in place of them all, every edit."""
         self._service.seen_by(viewer).collection(image.collection)
-        _require(
-            viewer.may_edit(image.collection), "only an admin, or an editor with a grant, may edit these"
-        )
+        if not viewer.may_edit(image.collection):
+            raise Denied("only an admin, or an editor with a grant, may edit these")
         self._service.require_own(image.collection, "changed")
         edit = Edit(image.path, None if asked is None else cleaned(asked))
         with self._writing():
             return _logged("edited", viewer, image, self._commits.commit(image.collection, edit))
 
     def notes(self, viewer: Viewer) -> list[Run]:
-        _require(viewer.is_admin, "only an admin may see how indexing goes")
+        viewer.require_admin("see how indexing goes")
         store = self.store()
         return list(filter(None, (read_note(store, name) for name in store.noted())))
 
@@ -129,11 +124,6 @@ class Curator:
                     return True
             time.sleep(min(_FIRST_POLL_SECONDS + waited / 8, _POLL_SECONDS))
         return False
-
-
-def _require(is_allowed: bool, otherwise: str) -> None:
-    if not is_allowed:
-        raise Denied(otherwise)
 
 
 def _logged(deed: str, viewer: Viewer, image: Indexed, committed: Committed) -> Committed:

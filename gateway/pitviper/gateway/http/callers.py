@@ -7,7 +7,6 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from pitviper.errors import Denied
 from pitviper.gateway.accounts.viewer import Viewer
 from pitviper.gateway.admission.turns import Turns, party_at
 from pitviper.gateway.backend import Backend
@@ -43,10 +42,6 @@ class Caller:
         """Among the quick ones, unless others are given. The service sees only what the viewer may."""
         with (turns or self.backend.quick_turns).taken_by(self.viewer.name or self.address):
             yield self.backend.service.seen_by(self.viewer)
-
-    def require_admin(self, deed: str) -> None:
-        if not self.viewer.is_admin:
-            raise Denied(f"only an admin may {deed}: sign in as one, or give an admin's token")
 
     def urls_in(self, collection: str) -> UrlsOf:
         """Relative to the page, so that they hold under any of the gateway's names and behind any proxy."""

@@ -14,7 +14,7 @@ router = APIRouter()
 @router.get("/status")
 def status(caller: Calling) -> dict[str, Any]:
     """List the workers, each collection's shards, and any faults, as `pitviper status --json` does."""
-    caller.require_admin("see the status")
+    caller.viewer.require_admin("see the status")
     with caller.turn() as service:
         return status_as_json(service.status())
 

@@ -20,6 +20,9 @@ def test_a_client_browses_through_every_name_and_undoes(served, library):
     with Client(*served[:2]) as client:
         first = display = client.browse("scenes")
         assert list(first.pick(first[0]).undo()) == list(first)
+        assert list(first.pick(first[:2])) == list(first.pick(first[0], first[1]))
+        with pytest.raises(InvalidRequest, match=r"give a result, .* not 0"):
+            first.pick(0)
         assert first._repr_html_().count("data:image/jpeg") == 9
         seen = []
         while display:

@@ -90,6 +90,11 @@ def test_a_mistake_raises_the_error_that_names_it(client, asked, error, cause):
         client.search(**{"collection": "scenes"} | asked)
 
 
+def test_the_mrml_port_is_not_taken_for_a_missing_server(server):
+    with pytest.raises(Unreachable, match="is an MRML port"):
+        Client(f"127.0.0.1:{server.mrml_port}").collections()
+
+
 def test_a_port_with_no_server_is_named():
     with listen("127.0.0.1", 0, "") as listener:
         port = listener.getsockname()[1]
@@ -144,7 +149,11 @@ def test_an_array_is_uploaded_annotated_and_found_by_its_words(store, tmp_path):
         assert client.revert(image).annotations == {}
         twin = client.upload("new", "twin.png", pixels)
         assert client.duplicates("new", "identical") == [[twin, image]]
-        client.export([twin], tmp_path / "basket.ZIP")
+        with pytest.raises(InvalidRequest, match="'year' must be text, and not nan"):
+            client.annotate(image, {"year": float("nan")})
+        with pytest.raises(InvalidRequest, match=r"cannot write .*absent/basket\.csv: No such file"):
+            client.export([twin], tmp_path / "absent/basket.csv")
+        client.export(client.image("new", "./twin.png"), tmp_path / "basket.ZIP")
         assert zipfile.ZipFile(tmp_path / "basket.ZIP").read("new/twin.png") == found.read()
         client.remove_upload(client.upload("new", "twin.png", pixels[::-1], rename=True))
         assert (set(client.search("new")), client.indexing()) == ({twin, image}, [])

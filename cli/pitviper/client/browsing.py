@@ -1,11 +1,11 @@
 """A display for someone who remembers a picture, and the displays that follow from it. None ever changes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pitviper import documents
 from pitviper.client.connection import Connection
-from pitviper.client.images import Image
+from pitviper.client.images import Image, ids_of
 from pitviper.client.results import Listing
 
 
@@ -18,9 +18,9 @@ class Display(Listing):
         self._connection, self._body = connection, body
         self.unseen, self.plausible = self.json["unseen"], self.json["plausible"]
 
-    def pick(self, *closest: Image) -> "Display":
+    def pick(self, *closest: Image | Iterable[Image]) -> "Display":
         """The next display, given the images that are closest to the picture, or none if all are far."""
-        step = {"shown": [image.id for image in self], "picked": [image.id for image in closest]}
+        step = {"shown": ids_of(self), "picked": [each for images in closest for each in ids_of(images)]}
         return Display(self._connection, {**self._body, "steps": [*self._body["steps"], step]})
 
     def undo(self) -> "Display":

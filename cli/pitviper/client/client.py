@@ -4,6 +4,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from operator import index
 from pathlib import Path
@@ -14,7 +15,7 @@ from pitviper import documents
 from pitviper.client.browsing import Display
 from pitviper.client.connection import Connection
 from pitviper.client.examples import Examples, Picture, content_of
-from pitviper.client.images import Image, image_in
+from pitviper.client.images import Image, as_list, ids_of, image_in
 from pitviper.client.results import Results
 from pitviper.client.steps import Step
 from pitviper.errors import InvalidRequest
@@ -46,7 +47,7 @@ class Client:
         folders: str | Iterable[str] = (),
         keywords: str | Iterable[str] = (),
         only: str | Image | Iterable[str | Image] | None = None,
-        objects: Iterable[int] = (),
+        objects: int | Iterable[int] = (),
         cursor: str | None = None,
         **options: object,
     ) -> Results:
@@ -55,10 +56,10 @@ class Client:
         `options` are those of the API, such as `top=50`, `algorithm="objects"` or `explain=True`.
         """
         fields = {
-            "collections": _listed(collection),
+            "collections": as_list(collection),
             "text": text,
             **_filters(folders, keywords),
-            "objects": list(objects),
+            "objects": as_list(objects),
             "cursor": cursor,
             "options": options,
             "search_id": secrets.token_hex(8),
@@ -67,7 +68,7 @@ class Client:
             raise InvalidRequest("a search needs a collection")
         step = Step(self._connection, fields, {})
         if only is not None:
-            if not (images := _listed(only)):
+            if not (images := as_list(only)):
                 raise InvalidRequest("`only` lists no image, so nothing could be found")
             step = step.changed(only=[i.id if isinstance(i, Image) else step.id_of(i) for i in images])
         return Results(step.marked(like, unlike))
@@ -92,12 +93,12 @@ class Client:
         return listed["collections"]
 
     def algorithms(self, collection: str | Iterable[str] = ()) -> list[documents.Algorithm]:
-        listed: documents.Algorithms = self._call("GET", "algorithms", {"collection": _listed(collection)})
+        listed: documents.Algorithms = self._call("GET", "algorithms", {"collection": as_list(collection)})
         return listed["algorithms"]
 
     def image(self, collection: str, path: str) -> Image:
         """With its annotations."""
-        named = {"id": documents.id_of(collection, os.fsencode(path))}
+        named = {"id": documents.id_of(collection, os.fsencode(os.path.normpath(path)))}
         return image_in(self._call("GET", "image", named), self._connection)
 
     def upload(self, collection: str, path: str, picture: Picture, *, rename: bool = False) -> Image:
@@ -113,7 +114,11 @@ class Client:
 
     def annotate(self, image: Image, fields: Mapping[str, str | Iterable[str] | None]) -> Image:
         """For admins and editors. Each field stands in for its namesake, and None takes an edit back."""
-        edits = {name: None if values is None else _listed(values) for name, values in fields.items()}
+        edits = {name: None if values is None else as_list(values) for name, values in fields.items()}
+        for name, values in edits.items():
+            # A blank cell of pandas is NaN, which JSON cannot carry.
+            if others := [value for value in values or () if not isinstance(value, str)]:
+                raise InvalidRequest(f"the field {name!r} must be text, and not {others[0]!r:.100}")
         edited: documents.Edited = self._call(
             "PATCH", "annotations", {"id": image.id}, json={"fields": edits}
         )
@@ -124,12 +129,12 @@ class Client:
         reverted: documents.Edited = self._call("DELETE", "annotations", {"id": image.id})
         return replace(image, annotations=reverted["annotations"])
 
-    def export(self, images: Iterable[Image], file: str | os.PathLike[str]) -> None:
+    def export(self, images: Image | Iterable[Image], file: str | os.PathLike[str]) -> None:
         """Their annotations to a `.csv` file, or their originals to a `.zip`. It appears once it is whole."""
-        target = Path(file)
+        target = Path(file).expanduser()
         if (kind := target.suffix.lower()) not in (".csv", ".zip"):
             raise InvalidRequest(f"an export's name must end in .csv or .zip, and {target.name!r} does not")
-        asked = {"format": kind[1:], "images": [image.id for image in images]}
+        asked = {"format": kind[1:], "images": ids_of(images)}
         partial = target.with_name(f".{secrets.token_hex(8)}.partial")
         try:
             with (
@@ -138,8 +143,11 @@ class Client:
             ):
                 written.writelines(reply.iter_bytes())
             partial.replace(target)
+        except OSError as error:
+            raise InvalidRequest(f"cannot write {target}: {error.strerror}") from error
         finally:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                partial.unlink()
 
     def duplicates(self, collection: str, strictness: str = "normal") -> list[list[Image]]:
         """Groups of copies, each with its best first. It waits for the server to find them."""
@@ -186,10 +194,6 @@ class Client:
 
 def _filters(folders: str | Iterable[str], keywords: str | Iterable[str]) -> dict[str, list[str]]:
     return {
-        "folders": [quote(os.fsencode(folder)) for folder in _listed(folders)],
-        "keywords": _listed(keywords),
+        "folders": [quote(os.fsencode(folder)) for folder in as_list(folders)],
+        "keywords": as_list(keywords),
     }
-
-
-def _listed(given: object) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

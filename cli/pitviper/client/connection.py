@@ -66,6 +66,10 @@ class Connection:
             ) from None
         except httpx.ReadTimeout as error:
             raise Late(f"{self.url} did not answer within {self._http.timeout.read:g} s") from error
+        except httpx.RemoteProtocolError as error:
+            raise Unreachable(
+                f"{self.url} broke off, or is an MRML port and not a gateway's HTTP port ({error})"
+            ) from error
         except httpx.HTTPError as error:
             raise Unreachable(
                 f"no server answers at {self.url} ({error}): start one, or give its URL"

@@ -1,10 +1,13 @@
 """Indexed images, as the client gives them."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from pitviper import documents
 from pitviper.client.connection import Connection
+from pitviper.errors import InvalidRequest
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,19 @@ class Image:
 class Result(Image):
     score: float
     explanation: list[documents.GroupShare] | None = field(repr=False)
+
+
+def as_list(given: object) -> list[Any]:
+    """Wherever several things are taken, so is one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
+def ids_of(images: Image | Iterable[Image]) -> list[str]:
+    listed = as_list(images)
+    for image in listed:
+        if not isinstance(image, Image):
+            raise InvalidRequest(f"give a result, or an image from `client.image`, and not {image!r:.100}")
+    return [image.id for image in listed]
 
 
 def image_in(document: documents.Image, connection: Connection) -> Image:

@@ -30,6 +30,7 @@ def test_an_operator_updates_shows_searches_erases_and_resets(library, tmp_path)
     shown = json.loads(command("learn", "show", "--json"))["learnt"]
     counts = [(each["scope"], each["name"], each["searches"], each["companions"]) for each in shown]
     assert counts == [("all", "", 2, 0), ("user", "ann", 1, 3), ("user", "bob", 1, 3)]
+    assert command("learn", "show", "--user", "anne").startswith("Nothing that has been learnt matches")
     assert "learning" not in search()
     found = search("--learning", "user", "--as-user", "Ann")
     assert found["learning"] == {"scope": "user", "version": 1}

@@ -67,7 +67,8 @@ def endless(connection, _):
     ("reply", "cause"),
     [
         (b"", "is empty"),
-        (b"HTTP/1.1 400 Bad Request\r\n\r\n", "not well-formed"),
+        (b"HTTP/1.1 400 Bad Request\r\n\r\n", "is an HTTP port"),
+        (b"220 ready\r\n", "not well-formed"),
         (b"<mrml><a>", "ended before"),
         (b'<!DOCTYPE mrml [<!ENTITY a "b">]><mrml/>', "internal subset"),
         (b"<mrml>" + b"<a/>" * 100_000, "tags and attributes"),
@@ -75,7 +76,7 @@ def endless(connection, _):
         ("garbage text", "did not answer open-session"),
         ("<acknowledge-session-op/>", "without an id"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_reply_is_refused_with_its_cause(reply, cause):
     with mock_mrml(open_session=reply) as server, pytest.raises(BadReply, match=cause):

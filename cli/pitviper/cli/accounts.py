@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -81,7 +82,11 @@ class Accounts:
 
     def remove(self, name: str) -> None:
         self._registry.remove(name)
-        print(f"Removed {user_name_of(name)}.")
+        shown = user_name_of(name)
+        print(
+            f"Removed {shown}. Their log and what it taught stay, and would pass to a new user of that name,"
+        )
+        print(f"until you run: pitviper learn erase {shlex.quote(shown)}")
         if len(self._before.users) == 1:
             print("That was the last account: on loopback, every collection is open again.")
 

@@ -39,9 +39,10 @@ def learning_of(store: StoreAddress, stated: str | None, user: str | None) -> tu
 def print_learnt(
     database: Database, collections: Collection[str], user: str | None, *, as_json: bool
 ) -> None:
+    everything = sorted(read_headings(database))
     listed = [
         _described(database, heading)
-        for heading in sorted(read_headings(database))
+        for heading in everything
         if (not collections or heading.key.collection in collections)
         and (user is None or (heading.key.scope, heading.key.name) == (USER, person_called(user).name))
     ]
@@ -50,6 +51,8 @@ def print_learnt(
     elif listed:
         headings = ("collection", "scope", "name", *_COUNTS, "group weights")
         print_table(headings, "<<<>>>>><", list(map(_row, listed)))
+    elif everything:
+        print("Nothing that has been learnt matches. `pitviper learn show` alone lists it all.")
     else:
         print("Nothing has been learnt. `pitviper learn update` learns from what is new in the log.")
 

@@ -109,6 +109,8 @@ def _received(connection: socket.socket, deadline: float, max_bytes: int) -> byt
 
 
 def _parsed(reply: bytes, max_bytes: int) -> Element:
+    if reply.startswith(b"HTTP/"):
+        raise InvalidRequest("that is an HTTP port, so give the MRML one, which is usually 12789")
     reader = MessageReader("the reply", max_bytes, max_bytes // _BYTES_PER_MARKUP)
     # Past the limit on markup, the reader refuses it anyway.
     mended = _LOOSE_AMPERSAND.sub(b"&amp;", reply, count=max_bytes // _BYTES_PER_MARKUP)

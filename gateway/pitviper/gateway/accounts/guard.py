@@ -85,7 +85,9 @@ def check_rights(viewer: Viewer, collections: Collection[str]) -> None:
 
 
 def unknown_to(viewer: Viewer, names: Collection[str]) -> UnknownCollection:
-    hint = "" if viewer.name or viewer.sees_all else ": a private one needs a user name and password"
+    hint = (
+        "" if viewer.name or viewer.sees_all else ": a private one needs a user name and password, or a token"
+    )
     return UnknownCollection(f"unknown collection {' or '.join(repr(n[:300]) for n in names)}{hint}")
 
 

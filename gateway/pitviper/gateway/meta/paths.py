@@ -48,7 +48,8 @@ class Paths:
                 if hmac.compare_digest(seal, self._seal(image.collection, packed, shown_path(image.path))):
                     return Urls(*zlib.decompress(packed, _RAW_DEFLATE).decode().split("\0"))
         name = printable(shown_path(image.path)[:300])
-        raise NotFound(f"no search of collection {image.collection[:300]!r} gave {name!r}")
+        hint = "" if sealed else " alone: name another engine's image by its result, id or URL"
+        raise NotFound(f"no search of collection {image.collection[:300]!r} gave {name!r}{hint}")
 
     def _seal(self, collection: str, packed: bytes, name: bytes) -> bytes:
         text = repr((collection, packed, name)).encode()

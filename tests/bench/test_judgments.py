@@ -9,6 +9,7 @@ from pitviper.bench.names import Images
 from pitviper.bench.topics import Topic, read_topics, topics_in
 from pitviper.bench.trec import escaped, read_qrels, unescaped
 from pitviper.errors import InvalidRequest
+from pitviper.gateway.meta.paths import Paths, Urls
 
 
 def listing(root, *names):
@@ -128,6 +129,13 @@ def test_servers_that_keep_the_same_images_under_other_addresses_share_their_nam
     images = Images([ours, listing("file:/x/", "red/a.jpg", "red/b.jpg", "green/e.jpg")])
     cases = choose_cases(None, judge_by_folders(images), images, None, [])
     assert [case.topic.id for case in cases] == ["red/a.jpg", "red/b.jpg"]
+
+
+def test_the_folders_of_a_collection_that_a_gateway_relays_are_its_classes():
+    urls = [Urls(f"http://far/{name}", "") for name in ("red/a.jpg", "red/b.jpg", "blue/c.jpg")]
+    first, second, _ = names = [Paths(b"secret").path_of("far:photos", each).decode() for each in urls]
+    (judge,) = judge_by_folders(Images([listing("http://near/images/far%3Aphotos/", *names)])).values()
+    assert relevant(judge, first) == {second}
 
 
 @given(st.binary(min_size=1), st.text(" \t\n\x85\u202f\ufeff%#/`,;02a", min_size=1))

@@ -1,15 +1,18 @@
 """What each judge holds relevant. Judges differ, so their judgments are never merged."""
 
+import os
 import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from pitviper.bench.listing import name_bytes
 from pitviper.bench.names import Images
 from pitviper.bench.statements import Classed, Graded, read_statements
 from pitviper.bench.topics import Topic
 from pitviper.errors import InvalidRequest
+from pitviper.gateway.meta.paths import shown_path
 
 Sources = dict[Path, Sequence[Graded | Classed]]
 
@@ -40,8 +43,9 @@ def read_sources(paths: Sequence[Path], encoding: str | None = None) -> Sources:
 def judge_by_folders(images: Images) -> dict[str, Judge]:
     judge = Judge()
     for image in images.names:
-        if folder := posixpath.dirname(image):
-            judge.classify(image, folder)
+        # A gateway puts a seal of its own before each image of another engine.
+        if folder := posixpath.dirname(shown_path(name_bytes(image))):
+            judge.classify(image, os.fsdecode(folder))
     if not judge.classes_of:
         raise InvalidRequest("the server's images are not in sub-folders, so give --judgments")
     return {"folders": judge}

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pitviper.annotations.text import one_line
+from pitviper.bench.cells import Spellings
 from pitviper.bench.listing import Listing, find_images
-from pitviper.bench.statements import Spellings
 
 
 class Found(NamedTuple):

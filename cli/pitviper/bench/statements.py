@@ -2,33 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pitviper.annotations.columns import Headings, TableRow, letters, path_with_folder
+from pitviper.annotations.columns import Headings, TableRow
 from pitviper.annotations.table import table_rows, text_of
 from pitviper.annotations.text import PICTURE_NAME
+from pitviper.bench.cells import GRADE_COLUMNS, QUERY_COLUMNS, Spellings, cell, column, spellings_of
 from pitviper.bench.trec import is_qrels, read_qrels, unescaped
 from pitviper.errors import InvalidRequest
 
 MAX_GRADE = 100
 
-QUERY_COLUMNS = ("query", "queryid", "qid", "topic", "topicid", "queryimage", "querypath", "queryfile")
 _CLASS_COLUMNS = ("class", "category", "label", "group", "cluster", "classname", "classid")
 _JUDGE_COLUMNS = ("judge", "assessor", "annotator", "rater", "user", "judgeid", "userid")
-GRADE_COLUMNS = (
-    "relevance",
-    "relevant",
-    "isrelevant",
-    "rel",
-    "grade",
-    "rating",
-    "score",
-    "judgment",
-    "judgement",
-)
 _HEADINGS = Headings(
     ("result", "resultimage", "candidate", "imageid", "document", "doc", "docid", "docno", "corpusid"),
     ("query", "image", "relevance"),
@@ -38,9 +27,6 @@ _DECIMAL_COMMA = re.compile(",(?=00?$)")
 _WORDS = dict.fromkeys(("yes", "y", "true", "x", "relevant"), 1) | dict.fromkeys(
     ("no", "n", "false", "irrelevant", "notrelevant", "nonrelevant"), 0
 )
-
-Spellings = tuple[str, ...]
-"""The ways to read one name, likeliest first."""
 
 
 class Graded(NamedTuple):
@@ -69,25 +55,7 @@ def read_statements(path: Path, encoding: str | None) -> Sequence[Graded | Class
         return statements
 
 
-def column(names: Iterable[str], known: Sequence[str]) -> str | None:
-    found = [name for name in names if letters(name) in known]
-    if len(found) > 1:
-        raise InvalidRequest(f"the columns {found[0]!r} and {found[1]!r} mean the same; rename one")
-    return found[0] if found else None
-
-
-def cell(row: TableRow, name: str | None) -> str:
-    first, *others = dict.fromkeys(row.fields.get(name or "") or [""])
-    if others:
-        raise InvalidRequest(f"line {row.line} has several values for {name!r}")
-    return first
-
-
-def spellings_of(row: TableRow) -> Spellings:
-    return (whole, row.path) if (whole := path_with_folder(row)) else (row.path,)
-
-
-def grade_in(text: str, line: int) -> int:
+def _grade_in(text: str, line: int) -> int:
     with suppress(ValueError):
         number = float(_DECIMAL_COMMA.sub(".", text).replace("\N{MINUS SIGN}", "-"))
         if number.is_integer() and number <= MAX_GRADE:
@@ -120,7 +88,7 @@ def _sorted_copies(folder: Path) -> list[Classed]:
 
 def _qrels(text: str) -> Iterator[Graded]:
     for line, query, image, grade in read_qrels(text):
-        yield Graded(line, "", (unescaped(image), image), (unescaped(query), query), grade_in(grade, line))
+        yield Graded(line, "", (unescaped(image), image), (unescaped(query), query), _grade_in(grade, line))
 
 
 def _table(rows: Sequence[TableRow]) -> Iterator[Graded | Classed]:
@@ -152,7 +120,7 @@ def _grades(rows: Sequence[TableRow], others: list[str], judge: str | None, quer
         written = {name: cell(row, heading) for heading, name in judges.items()} or {"": "1"}
         for name, text in written.items():
             if text:
-                grade, asked = grade_in(text, row.line), _filled(row, query)
+                grade, asked = _grade_in(text, row.line), _filled(row, query)
                 yield Graded(row.line, name or _filled(row, judge), spellings_of(row), (asked,), grade)
 
 

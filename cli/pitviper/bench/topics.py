@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pitviper.annotations.columns import Headings, letters
 from pitviper.annotations.table import table_rows, text_of
 from pitviper.annotations.text import PICTURE_NAME
+from pitviper.bench.cells import GRADE_COLUMNS, QUERY_COLUMNS, Spellings, cell, column, spellings_of
 from pitviper.bench.names import Images
-from pitviper.bench.statements import GRADE_COLUMNS, QUERY_COLUMNS, Spellings, cell, column, spellings_of
 from pitviper.errors import InvalidRequest
 
 _HEADINGS = Headings(("example", "exampleimage", "queryimage"), ("query", "example", "text"))

@@ -105,6 +105,13 @@ def test_numbered_queries_send_their_examples_and_words(tmp_path):
     step = server.heard[-2][0]
     assert (step.get("pv-text"), len(step[0])) == ("bus", 2)
     assert (found["queries"], means(found["systems"][0])) == (1, [0.5])
+    assert "'302': it is judged, but --queries lacks it" in found["notices"][-1]
+
+
+def test_an_attribute_that_changes_nothing_is_pointed_out():
+    with gift() as server:
+        found = benched(server.address, "--algorithm=adefault", "--algorithm=adefault?cui-wieght=2")
+    assert "adefault cui-wieght=2 scored exactly as adefault did" in found["notices"][-1]
 
 
 def test_two_algorithms_are_compared_and_the_trec_files_give_the_same_figures(server, tmp_path):

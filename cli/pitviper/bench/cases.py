@@ -41,6 +41,9 @@ def choose_cases(
         topics = [Topic(name, (name,)) for name in names]
         every = every or max(1, round(len(classed) / USUAL_QUERIES))
         left_out["it names no image, and no --queries gives its example"] = sorted(graded - images.names)
+    else:
+        # A judge who wrote 007 for the query 7 would otherwise drop out unseen.
+        left_out["it is judged, but --queries lacks it"] = sorted(graded - {topic.id for topic in topics})
     cases = []
     for topic in topics[::every]:
         able = {name: judge for name, judge in judges.items() if _relevant(judge, topic)}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import combinations
 from statistics import fmean
 
 import numpy as np
@@ -79,7 +80,11 @@ def gather_results(
         len(cases),
         list(systems[0].rounds[0].judges),
         fmean(overlaps) if overlaps else None,
-        [*notices, *(notice for simulation in simulations for notice in _notices(simulation))],
+        [
+            *notices,
+            *(notice for simulation in simulations for notice in _notices(simulation)),
+            *_ineffective(simulations),
+        ],
         systems,
     )
 
@@ -140,3 +145,13 @@ def _notices(simulation: Simulation) -> Iterator[str]:
         yield f"{label} returned images that it had not listed, such as {simulation.unlisted!r}"
     for text, count in simulation.notices.most_common(_QUOTED):
         yield f"{label} said, in {count:,} of its answers: {text}"
+
+
+def _ineffective(simulations: Sequence[Simulation]) -> Iterator[str]:
+    for one, other in combinations(simulations, 2):
+        (*same, attributes), (*rest, others) = one.engine.system.parts(), other.engine.system.parts()
+        if same == rest and attributes != others and one.measured == other.measured:
+            yield (
+                f"{other.engine.label} scored exactly as {one.engine.label} did: "
+                "check the attributes' spelling, as a server skips those that it does not know"
+            )

@@ -40,6 +40,8 @@ def run_bench(
 ) -> None:
     if report and (report.is_dir() or not report.parent.is_dir()):
         raise InvalidRequest(f"--report must name a file in a folder that exists, not {report}")
+    if runs and runs.exists() and not runs.is_dir():
+        raise InvalidRequest(f"--runs must name a folder, and {runs} is a file")
     told: list[str] = []
 
     def watch(cases: Sequence[Case], notices: Sequence[str]) -> Iterable[Case]:

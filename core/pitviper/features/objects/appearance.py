@@ -23,7 +23,6 @@ _FAINT_SLOPE = 0.05
 # In L* for each block. Any clear edge counts alike, and the figure's outline is always one.
 _CLEAR_EDGE, _OUTLINE_CONTRAST = 20.0, 60.0
 
-_ONES, _POWERS = np.ones(_SIDE, np.float32), np.arange(_SIDE, dtype=np.float64) ** [[1], [2]]
 # [cell, block]: each block is shared between the two nearest cells, and the margin is in none.
 _POSITIONS = ((np.arange(GRID) + 0.5) * _CELLS / GRID - 0.5).clip(0, _CELLS - 1)
 _CELL_SHARES = np.pad(
@@ -37,16 +36,12 @@ def silhouette(inside: NDArray[np.bool_], aspect: float) -> NDArray[np.float64]:
     Each point of it has a distance from the centre, a bearing, and a slant between that bearing and
     its normal. First comes a histogram of distance by slant, then Fourier terms of bearing and slant.
     """
-    plane = _with_margin(inside)
-    masses = np.stack([_ONES @ plane, plane @ _ONES])
-    (x, y), (xx, yy) = (_POWERS @ masses.T / np.count_nonzero(inside)).tolist()
-    spread = math.sqrt(max((xx - x * x) * aspect**2 + yy - y * y, 1e-9))
-    histogram, waves = np.zeros((_RINGS + 1, _SLANTS + 1)), np.zeros((_TURNS * _TWISTS, 2), np.complex128)
-    spare, across, down = np.zeros((3, _SIDE**2), np.float32)
-    _find_slopes(plane.ravel(), spare, across, down)
-    _trace_outline(across, down, x, y, spread, aspect, histogram, waves)
+    histogram, waves = np.zeros((_RINGS + 1, _SLANTS + 1)), np.zeros((_TURNS * _TWISTS, 4))
+    work = np.zeros((3, _SIDE**2), np.float32)
+    _find_slopes(_with_margin(inside).ravel(), work[0], work[1], work[2])
+    _trace_outline(work[1], work[2], *_centre_and_spread(inside, aspect), aspect, histogram, waves)
     # The Fourier terms vary about twice as much as the histogram does.
-    strengths = np.sqrt(2 * np.square(np.abs(waves)).sum(axis=1)) / 4
+    strengths = np.sqrt(2 * np.square(waves).sum(axis=1)) / 4
     return _root_shares(np.concatenate((histogram[:_RINGS, :_SLANTS].ravel(), strengths)), histogram.sum())
 
 
@@ -82,6 +77,21 @@ def _with_margin(inside: NDArray[np.bool_]) -> NDArray[np.float32]:
 
 
 @kernel
+def _centre_and_spread(inside: NDArray[np.bool_], aspect: float) -> tuple[float, float, float]:
+    """On the plane with its margin."""
+    count, xs, ys, xxs, yys = 0, 0, 0, 0, 0
+    for y in range(_MARGIN, GRID + _MARGIN):
+        line = inside[y - _MARGIN]
+        for column in range(len(line)):
+            mass, x = int(line[column]), column + _MARGIN
+            count, xs, ys = count + mass, xs + mass * x, ys + mass * y
+            xxs, yys = xxs + mass * x * x, yys + mass * y * y
+    centre_x, centre_y = xs / count, ys / count
+    squared = (xxs / count - centre_x * centre_x) * (aspect * aspect) + yys / count - centre_y * centre_y
+    return centre_x, centre_y, math.sqrt(max(squared, 1e-9))
+
+
+@kernel
 def _find_slopes(
     flat: NDArray[np.float32],
     spare: NDArray[np.float32],
@@ -110,8 +120,9 @@ def _trace_outline(
     spread: float,
     aspect: float,
     histogram: NDArray[np.float64],
-    waves: NDArray[np.complex128],
+    waves: NDArray[np.float64],
 ) -> None:
+    """A line of `waves` is a term's two complex numbers, for the real and the imaginary part of its twist."""
     for at in range(len(across)):
         if abs(across[at]) + abs(down[at]) < _FAINT_SLOPE:
             continue
@@ -129,8 +140,11 @@ def _trace_outline(
         wave, twists = complex(length), (slant, slant * slant, slant * slant * slant)
         for turn in range(_TURNS):
             for twist in range(_TWISTS):
-                waves[turn * _TWISTS + twist, 0] += wave * twists[twist].real
-                waves[turn * _TWISTS + twist, 1] += wave * twists[twist].imag
+                term, twisted = turn * _TWISTS + twist, twists[twist]
+                waves[term, 0] += wave.real * twisted.real
+                waves[term, 1] += wave.imag * twisted.real
+                waves[term, 2] += wave.real * twisted.imag
+                waves[term, 3] += wave.imag * twisted.imag
             wave *= bearing
 
 

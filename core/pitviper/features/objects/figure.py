@@ -77,7 +77,13 @@ def find_figure(picture: Picture) -> Figure:
 def _average(
     planes: NDArray[np.uint8], left: int, top: int, right: int, bottom: int, blocks: NDArray[np.uint8]
 ) -> None:
-    sums = np.empty(SIDE, np.int32)
+    sums, before, starts = (
+        np.empty(SIDE, np.int32),
+        np.zeros(SIDE + 1, np.int32),
+        np.empty(GRID + 1, np.uint32),
+    )
+    for x in range(GRID + 1):
+        starts[x] = left + (right - left) * x // GRID
     for y in range(GRID):
         first, end = top + (bottom - top) * y // GRID, top + (bottom - top) * (y + 1) // GRID
         for band in range(3):
@@ -86,18 +92,14 @@ def _average(
                 line = planes[band, row]
                 for at in range(len(line)):
                     sums[at] += line[at]
+            running = 0
+            for at in range(SIDE):
+                running += sums[at]
+                before[at + 1] = running
             for x in range(GRID):
-                start, stop, total = (
-                    left + (right - left) * x // GRID,
-                    left + (right - left) * (x + 1) // GRID,
-                    0,
-                )
-                # A block is 2 to 4 pixels wide, and a loop of fixed length has no branch to mispredict.
-                for offset in range(SIDE // GRID):
-                    total += sums[np.uint64(min(start + offset, SIDE - 1))] * (start + offset < stop)
-                blocks[y * GRID + x, band] = (
-                    np.float32(total) / np.float32((stop - start) * (end - first)) + 0.5
-                )
+                start, stop = starts[x], starts[x + 1]
+                pixels = np.float32(np.int32(stop - start) * (end - first))
+                blocks[y * GRID + x, band] = np.float32(before[stop] - before[start]) / pixels + 0.5
 
 
 @kernel
@@ -176,30 +178,38 @@ def _sharpen(flat: NDArray[np.uint8], has_ground: bool, across: int, down: int) 
 
     The two are looked for `across` blocks to either side, and `down` blocks above and below.
     """
-    sharp = np.empty((GRID, GRID, 3), np.uint8)
-    for y in range(GRID):
-        for x in range(GRID):
-            at = source = y * GRID + x
-            beyond, widest = GRID * GRID if has_ground else at, 3 * _NOISE
-            for before, after in (
-                (at - across if x >= across else beyond, at + across if x + across < GRID else beyond),
-                (at - GRID * down if y >= down else beyond, at + GRID * down if y + down < GRID else beyond),
-            ):
-                span = _distance(flat, before, after)
-                if span > widest:
-                    behind, ahead = _distance(flat, before, at), _distance(flat, at, after)
-                    if 8 * (behind + ahead) <= 9 * span:
-                        widest, source = span, before if behind < ahead else after
-            for band in range(3):
-                sharp[y, x, band] = flat[source, band]
-    return sharp
+    # A colour is one number here, and nothing branches, so that a whole vector of blocks is done at once.
+    own, before, after = np.empty(GRID**2, np.int32), np.empty(GRID**2, np.int32), np.empty(GRID**2, np.int32)
+    for at in range(len(own)):
+        own[at] = _packed(flat, at)
+    ground, chosen, widest = _packed(flat, len(own)), own.copy(), np.full(len(own), 3 * _NOISE, np.int32)
+    for reach, stride in (across, 1), (down, GRID):
+        for at in range(len(own)):
+            position, beyond = at % GRID if stride == 1 else at // GRID, ground if has_ground else own[at]
+            before[at] = own[at - reach * stride] if position >= reach else beyond
+            after[at] = own[at + reach * stride] if position + reach < GRID else beyond
+        for at in range(len(own)):
+            one, other = before[at], after[at]
+            span, behind, ahead = _distance(one, other), _distance(one, own[at]), _distance(own[at], other)
+            is_mixed = (span > widest[at]) & (8 * (behind + ahead) <= 9 * span)
+            widest[at] = span if is_mixed else widest[at]
+            chosen[at] = (one if behind < ahead else other) if is_mixed else chosen[at]
+    sharp = np.empty((len(own), 3), np.uint8)
+    for at in range(len(own)):
+        sharp[at, 0], sharp[at, 1], sharp[at, 2] = chosen[at], chosen[at] >> 8, chosen[at] >> 16
+    return sharp.reshape(GRID, GRID, 3)
 
 
 @kernel
-def _distance(colours: NDArray[np.uint8], one: int, other: int) -> int:
+def _packed(colours: NDArray[np.uint8], at: int) -> int:
+    return int(np.int32(colours[at, 0]) | np.int32(colours[at, 1]) << 8 | np.int32(colours[at, 2]) << 16)
+
+
+@kernel
+def _distance(one: int, other: int) -> int:
     total = 0
     for band in range(3):
-        total += abs(int(np.int64(colours[np.uint64(one), band]) - np.int64(colours[np.uint64(other), band])))
+        total += abs((one >> 8 * band & 255) - (other >> 8 * band & 255))
     return total
 
 

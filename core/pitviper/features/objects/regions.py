@@ -29,45 +29,62 @@ class Regions(NamedTuple):
 def measure_regions(labels: NDArray[np.int8], colours: NDArray[np.float32], aspect: float) -> Regions:
     """A block is `aspect` wide and 1 high. Blocks with a negative label are in no region."""
     count = int(labels.max()) + 1
-    sums, steps, boxes = np.zeros((count, 6)), np.zeros((2, count, 2)), np.zeros((count, 4), np.int64)
-    _add_up(labels, colours, sums, steps, boxes)
-    means = sums / sums[:, 5:]
+    areas, means, centres = np.zeros(count), np.zeros((count, 3)), np.zeros((count, 2))
+    steps, boxes = np.zeros((2, count, 2)), np.zeros((count, 4), np.int64)
+    _add_up(labels, colours, areas, means, centres, steps, boxes)
     moments, harmonics = np.empty((count, 7)), np.empty((count, _HARMONICS))
-    for region, (x, y) in enumerate(means[:, 3:5].tolist()):
-        _measure_shape(
-            labels, region, boxes[region], complex(x, y), aspect, moments[region], harmonics[region]
-        )
-    return Regions(sums[:, 5], means[:, :3], boxes, moments, harmonics, steps[0] / np.maximum(steps[1], 1))
+    _measure_shapes(labels, boxes, centres, aspect, moments, harmonics)
+    return Regions(areas, means, boxes, moments, harmonics, steps[0] / np.maximum(steps[1], 1))
 
 
 @kernel
 def _add_up(
     labels: NDArray[np.int8],
     colours: NDArray[np.float32],
-    sums: NDArray[np.float64],
+    areas: NDArray[np.float64],
+    means: NDArray[np.float64],
+    centres: NDArray[np.float64],
     steps: NDArray[np.float64],
     boxes: NDArray[np.int64],
 ) -> None:
-    """`sums` are of L*, u*, v*, x, y and 1. `steps` are their sum and their number."""
+    """`steps` are their sum and their number."""
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             region = labels[y, x]
             if region < 0:
                 continue
-            if not sums[region, 5]:
+            if not areas[region]:
                 boxes[region, 0], boxes[region, 1] = x, y
             boxes[region, 0] = min(boxes[region, 0], x)
             boxes[region, 2], boxes[region, 3] = max(boxes[region, 2], x + 1), y + 1
             for band in range(3):
-                sums[region, band] += colours[y, x, band]
-            sums[region, 3] += x
-            sums[region, 4] += y
-            sums[region, 5] += 1
+                means[region, band] += colours[y, x, band]
+            centres[region, 0] += x
+            centres[region, 1] += y
+            areas[region] += 1
             for way in range(2):
                 other_y, other_x = y - way, x - 1 + way
                 if min(other_y, other_x) >= 0 and labels[other_y, other_x] == region:
                     steps[0, region, way] += abs(colours[y, x, 0] - colours[other_y, other_x, 0])
                     steps[1, region, way] += 1
+    for region in range(len(areas)):
+        for sums in means, centres:
+            for at in range(sums.shape[1]):
+                sums[region, at] /= areas[region]
+
+
+@kernel
+def _measure_shapes(
+    labels: NDArray[np.int8],
+    boxes: NDArray[np.int64],
+    centres: NDArray[np.float64],
+    aspect: float,
+    moments: NDArray[np.float64],
+    harmonics: NDArray[np.float64],
+) -> None:
+    for region in range(len(boxes)):
+        centre = complex(centres[region, 0], centres[region, 1])
+        _measure_shape(labels, region, boxes[region], centre, aspect, moments[region], harmonics[region])
 
 
 @kernel

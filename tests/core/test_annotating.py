@@ -6,10 +6,11 @@ from PIL import Image
 from pitviper.annotations import pages
 from pitviper.errors import InvalidRequest
 from pitviper.features.groups import groups_of
+from pitviper.indexing import table_file
 from pitviper.indexing.indexer import Indexer
 from pitviper.indexing.options import IndexOptions
 from pitviper.indexing.removal import remove_images
-from tests.support.indexing import annotations_of, counts, images_of, index, sidecar, speckles
+from tests.support.indexing import NAME, annotations_of, counts, images_of, index, sidecar, speckles
 from tests.support.pictures import scene
 
 
@@ -49,6 +50,44 @@ def test_a_later_run_keeps_a_table_and_a_later_table_changes_only_its_own_cells(
         "a/0.bmp": {"title": ["Mill"], "year": ["1904"]},
         "a/1.bmp": {"title": ["Bridge"], "place": ["Gouda"]},
     }
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """Gains an item whenever a table's rows are read."""
+    calls, table_in = [], table_file.table_in
+    monkeypatch.setattr(table_file, "table_in", lambda *given: calls.append(given) or table_in(*given))
+    return calls
+
+
+def test_the_same_table_over_the_same_files_is_not_read_again(store, photos, table, parsed):
+    (photos / "broken.bmp").write_text("no picture")
+    listed = table("path,title\na/0.bmp,Mill\nnowhere.bmp,Lost\nbroken.bmp,Mended\n")
+    first, second = (index(store, photos, annotations=listed) for _ in range(2))
+    assert (len(parsed), len(first.unmatched), second.unmatched) == (1, 1, first.unmatched)
+    speckles(9, photos / "broken.bmp")
+    index(store, photos, annotations=listed)
+    assert annotations_of(store)["broken.bmp"] == {"title": ["Mended"]}
+
+
+def test_the_same_table_applies_again_after_whatever_could_change_its_effect(store, photos, table):
+    def titles():
+        report = index(store, photos, annotations=table("path,title\na/0.bmp,Mill\nnew,New\n"))
+        return {path: fields["title"][0] for path, fields in annotations_of(store).items()}, report.unmatched
+
+    titles()
+    index(store, photos, annotations=table("path,title\na/0.bmp,Other\n"))
+    assert titles()[0] == {"a/0.bmp": "Mill"}
+    swap(photos, None)
+    index(store, photos)
+    assert titles()[0] == {"a/0.bmp": "Mill", "a/1.bmp": "Mill"}
+    speckles(9, photos / "new.bmp")
+    assert titles() == ({"a/0.bmp": "Mill", "a/1.bmp": "Mill", "new.bmp": "New"}, [])
+    (photos / "new.png").write_text("no picture, so the collection stays as it is")
+    ((_, _, reason),) = unmatched = titles()[1]
+    assert "could be" in reason
+    store.write_receipt(NAME, store.read_receipt(NAME).replace(b"could", b"would"))
+    assert titles()[1] == unmatched
 
 
 def test_a_bad_table_changes_nothing(store, photos, table):
@@ -170,8 +209,8 @@ def test_a_watched_table_applies_again_only_when_it_changes_and_to_new_pictures(
     indexer.run()
     swap(photos, None)
     speckles(9, photos / "new.bmp")
-    table_file = table("half a save")
-    assert [path for path, _ in indexer.run().failed] == [bytes(table_file)]
+    broken = table("half a save")
+    assert [path for path, _ in indexer.run().failed] == [bytes(broken)]
     assert annotations_of(store) == {"a/1.bmp": {"title": ["Mill"]}, "new.bmp": {"title": ["New"]}}
     table("path,title\nnew.bmp,Newer\n")
     assert not indexer.run().failed

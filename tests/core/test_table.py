@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitviper.annotations import table
-from pitviper.annotations.table import read_table
+from pitviper.annotations.table import table_in, text_of
 from pitviper.errors import InvalidRequest
 
 CLEAN = 'path,caption,keywords\nbus/1.jpg,"Café, “Zoë”",red bus\nbus/2.jpg,,night\n'
@@ -44,6 +44,11 @@ SAVED = {
     "odd spaces": CLEAN.replace("red bus", "red\xa0bus\0\0"),
     "json array": json.dumps(OBJECTS, indent=2).encode("utf-16"),
 }
+
+
+def read_table(path, encoding=None):
+    with text_of(path, encoding) as text:
+        return table_in(path, text)
 
 
 @pytest.fixture

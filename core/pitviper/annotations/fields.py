@@ -16,11 +16,13 @@ Annotations = Mapping[Source, Fields]
 THUMBNAIL_LOCATION = "thumbnail-location"
 """A field that MRML replies carry in place of the thumbnail's URL. It is not searched."""
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, sort_keys=True, separators=(",", ":"))
+
 
 def merged(annotations: Annotations) -> Fields:
     fields = combined(annotations[source] for source in sorted(annotations) if source != "edited")
     if edited := annotations.get("edited"):
-        return {name: values for name, values in (fields | edited).items() if values}
+        return updated(fields, edited)
     return fields
 
 
@@ -33,6 +35,11 @@ def combined(parts: Iterable[Fields]) -> Fields:
     return {name: list(values) for name, values in fields.items()}
 
 
+def updated(stored: Fields, listed: Fields) -> Fields:
+    """A field that is listed with no values is cleared."""
+    return {name: values for name, values in (stored | listed).items() if values}
+
+
 def searchable_text(annotations: Annotations) -> list[str]:
     fields = merged(annotations).items()
     return [value for name, values in fields if name != THUMBNAIL_LOCATION for value in values]
@@ -43,8 +50,7 @@ def encode_annotations(annotations: Annotations) -> bytes:
     present = {source: fields for source, fields in annotations.items() if fields}
     if not present:
         return b""
-    text = json.dumps(present, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
-    return text.encode(errors="replace")
+    return _ENCODER.encode(present).encode(errors="replace")
 
 
 def decode_annotations(content: bytes) -> dict[Source, Fields]:

@@ -12,7 +12,7 @@ from pitviper.annotations.json_rows import json_rows
 from pitviper.errors import InvalidRequest
 from pitviper.printable import printable
 
-__all__ = ["MAX_TABLE_BYTES", "Table", "TableRow", "read_table", "table_rows", "text_of"]
+__all__ = ["MAX_TABLE_BYTES", "Table", "TableRow", "table_in", "table_rows", "text_of"]
 
 MAX_TABLE_BYTES = 256 * 2**20
 
@@ -28,10 +28,9 @@ class Table:
     rows: list[TableRow]
 
 
-def read_table(path: Path, encoding: str | None = None) -> Table:
+def table_in(path: Path, text: str) -> Table:
     """The content decides between CSV, TSV and JSON, whatever the name. Raises InvalidRequest."""
-    with text_of(path, encoding) as text:
-        return Table(path, list(table_rows(text, ANNOTATION_HEADINGS)))
+    return Table(path, list(table_rows(text, ANNOTATION_HEADINGS)))
 
 
 @contextmanager

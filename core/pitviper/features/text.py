@@ -1,10 +1,12 @@
 """The `text` group: words, folded and stemmed, so that "Cafés" finds "cafe"."""
 
+import re
 import threading
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 import regex
 import Stemmer
@@ -23,6 +25,7 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}
 _TOKEN = regex.compile(
     rf"({_UNSPACED}+)|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+|\p{{Emoji_Presentation}}", regex.VERSION1
 )
+_PLAIN_WORD = re.compile("[a-z0-9]+")
 # Accents, and the optional vowel points of Hebrew and Arabic. In other scripts a mark is part of a letter.
 _ACCENTS = regex.compile(r"[\u0300-\u036f\u064b-\u065f\u0670\u0640[\p{Hebrew}&&\p{Mn}]]", regex.VERSION1)
 _INVISIBLE = regex.compile(r"\p{DI}")
@@ -49,7 +52,7 @@ class Vocabulary:
 
     def row(self, texts: Sequence[str]) -> bytes:
         """Any mention earns half of the full frequency, so matching more words beats repeating one."""
-        mentions = Counter(self._term(word) for text in texts for word in words_of(text))
+        mentions = Counter(map(self._term, chain.from_iterable(map(words_of, texts))))
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * mentions.total() / _TYPICAL_WORDS)
         return WORDS.row({t: round(FULL_SHARE * (1 + n / (n + damping)) / 2) for t, n in mentions.items()})
 
@@ -65,8 +68,15 @@ class Vocabulary:
         return xxhash.xxh3_64_intdigest(stem.encode())
 
 
-def words_of(text: str) -> Iterator[str]:
-    for token in _TOKEN.finditer(_POSSESSIVE.sub("", _in_lower_case(text))):
+def words_of(text: str) -> Iterable[str]:
+    if text.isascii() and "'" not in text:
+        return _PLAIN_WORD.findall(text.lower())
+    return _words_in_any_script(text)
+
+
+def _words_in_any_script(text: str) -> Iterator[str]:
+    folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.replace("™", " "))).casefold()
+    for token in _TOKEN.finditer(_POSSESSIVE.sub("", folded)):
         if run := token[1]:
             yield from run
             yield from (run[start : start + 2] for start in range(len(run) - 1))
@@ -74,13 +84,9 @@ def words_of(text: str) -> Iterator[str]:
             yield token[0]
 
 
-def _in_lower_case(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.replace("™", " "))).casefold()
-
-
 def _unaccented(word: str) -> str:
+    if word.isascii():
+        return word
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
     # Letters such as ø and ł have no accent to take off.
     return _LATIN.sub(lambda letters: anyascii(letters[0]).lower(), unicodedata.normalize("NFC", bare))

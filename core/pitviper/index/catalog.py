@@ -93,7 +93,8 @@ class Catalog:
         return Details._make([column[row] for column in self._details])
 
     def source(self, row: int) -> SourceFile:
-        return SourceFile(self.path(row), *self.details(row)[:3])
+        sizes, times, surroundings, *_ = self._details
+        return SourceFile(self.path(row), sizes[row], times[row], surroundings[row])
 
     def upload(self, row: int) -> StoredFile | None:
         """The picture's file, if that lies in the store and not in the folder."""

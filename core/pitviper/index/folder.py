@@ -43,12 +43,13 @@ class Folder:
         return status.st_size if status else None
 
     def read(self, key: str) -> bytes:
-        return self.read_range(key, 0, -1) if self.size(key) else b""
+        with failing_to("read", self.locate(key)):
+            return Path(self.locate(key)).read_bytes() if self.size(key) else b""
 
     def read_range(self, key: str, start: int, size: int) -> bytes:
-        with failing_to("read", self.locate(key)), open(self.locate(key), "rb") as file:
-            file.seek(start)
-            return file.read(size)
+        # In one read. A buffered file makes two, and the system then reads far ahead of them.
+        with failing_to("read", self.locate(key)), open(self.locate(key), "rb", buffering=0) as file:
+            return os.pread(file.fileno(), size, start)
 
     def create(self, key: str, chunks: Chunks) -> None:
         with self._written_beside(key, chunks) as temporary:

@@ -71,7 +71,7 @@ def remove_collection(store: Store, collection: str) -> None:
             store.create_manifest(collection, generation + 1, REMOVED)
             break
     store.expire_manifests(collection, generation)
-    store.delete_note(collection)
+    store.delete_notes(collection)
     store.delete_previews(collection, store.previews(collection))
     for name in files:
         store.delete(collection, name)

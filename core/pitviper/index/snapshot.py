@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pitviper.annotations.fields import Fields, Source, decode_annotations
 from pitviper.errors import StoreError
+from pitviper.index.arrays import Arrays
 from pitviper.index.catalog import Catalog, image_ids
 from pitviper.index.counts import TermCounts, counts_from_arrays
 from pitviper.index.finding import Finder, Keys
@@ -32,6 +33,7 @@ class Snapshot:
         self.store = store
         self.collection = collection
         self.manifest = manifest or read_manifest(store, collection)
+        self._group_files: dict[int, dict[str, Arrays]] = {}
 
     @cached_property
     def catalogs(self) -> list[Catalog]:
@@ -161,8 +163,12 @@ class Snapshot:
         return jpeg
 
     def image(self, place: Place) -> IndexedImage:
-        groups = self.manifest.segments[place.segment].groups
-        return self._image(place, {group: self.row(group, place) for group in groups})
+        """For a writer, which asks for many: the files are looked up once, as they are for a merge."""
+        if place.segment not in self._group_files:
+            groups, read = self.manifest.segments[place.segment].groups, self.store.read_arrays
+            self._group_files[place.segment] = {name: read(self.collection, f) for name, f in groups.items()}
+        files = self._group_files[place.segment]
+        return self._image(place, {group: read_row(file, place.row) for group, file in files.items()})
 
     def images(self, segment: int, rows: NDArray[np.integer]) -> Iterator[IndexedImage]:
         """All that is stored of each, as a builder takes it."""

@@ -195,8 +195,16 @@ class Store:
     def write_note(self, collection: str, content: bytes) -> None:
         self.medium.replace(_note_key(collection), content)
 
-    def delete_note(self, collection: str) -> None:
+    def delete_notes(self, collection: str) -> None:
         self.medium.delete(_note_key(collection))
+        self.medium.delete(_receipt_key(collection))
+
+    def read_receipt(self, collection: str) -> bytes:
+        """An indexer's word to the next one, that a table has been applied."""
+        return self.medium.read(_receipt_key(collection))
+
+    def write_receipt(self, collection: str, content: bytes) -> None:
+        self.medium.replace(_receipt_key(collection), content)
 
     def delete(self, collection: str, name: str) -> None:
         if _OUR_FILE.match(name):
@@ -226,6 +234,10 @@ def _preview_key(collection: str, checksum: str) -> str:
 
 def _note_key(collection: str) -> str:
     return f"{_NOTES}/{_check_name(collection)}"
+
+
+def _receipt_key(collection: str) -> str:
+    return f"{_NOTES}/.{_check_name(collection)}.receipt"
 
 
 @lru_cache(1 << 14)

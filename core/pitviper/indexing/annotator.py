@@ -5,22 +5,20 @@ in the collection, so they go wherever the picture's content goes, and wait for 
 content takes them over only where it is an edit: at the same path, with the old content nowhere else.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import NDArray
 
-from pitviper.annotations.fields import Fields, Source, combined
+from pitviper.annotations.fields import Fields, Source, combined, updated
 from pitviper.index.catalog import SourceFile
 from pitviper.index.snapshot import ABSENT, Snapshot
 from pitviper.indexing.changes import Changes, Job
 from pitviper.indexing.surroundings import UNREAD
+from pitviper.indexing.table_file import Application
 from pitviper.indexing.unclaimed import Given, Unclaimed, given_in
 
 
 class Annotator:
-    def __init__(self, base: Snapshot | None, changes: Changes, table: Mapping[bytes, Fields]) -> None:
-        """In `table`, a field with no values is to be cleared."""
+    def __init__(self, base: Snapshot | None, changes: Changes, table: Application) -> None:
         self._base, self._changes, self._table = base, changes, table
         self.unclaimed = Unclaimed(base)
         self._departing: set[bytes] = set()
@@ -38,10 +36,7 @@ class Annotator:
         """For each indexed image, whether its table fields may be about to change."""
         outdated = np.zeros_like(self._changes.unchanged)
         if base := self._base:
-            for path, number in zip(self._table, base.numbers(list(self._table)).tolist(), strict=True):
-                if number != ABSENT:
-                    stored = self._stored(number).get("table", {})
-                    outdated[number] = self._updated(path, stored) != stored
+            outdated[self._table.outdated] = True
             # A move by copying, then deleting, can fall across two runs.
             outdated[base.numbers_with_content(list(self._departing))] = True
         return outdated
@@ -50,11 +45,12 @@ class Annotator:
         self, job: Job, content_hash: bytes, embedded: Fields | None
     ) -> tuple[SourceFile, dict[Source, Fields]]:
         """With no `embedded`, the content is that of the job's twin."""
-        own, twin, source = self._stored(job.own), self._stored(job.twin), job.source
+        own, source = self._stored(job.own), job.source
+        twin = own if job.twin == job.own else self._stored(job.twin)
         given = self._inherited(job, content_hash)
         annotations: dict[Source, Fields] = {
             "embedded": twin.get("embedded", {}) if embedded is None else embedded,
-            "table": self._updated(source.path, given.get("table", {})),
+            "table": updated(given.get("table", {}), self._table.fields_of(source.path)),
             "edited": given.get("edited", {}),
         }
         if job.own != ABSENT and self._changes.unchanged[job.own]:
@@ -84,9 +80,6 @@ class Annotator:
             return returned
         is_edit = job.own != ABSENT and not self._changes.moved[job.own]
         return given_in(self._stored(job.own)) if is_edit else {}
-
-    def _updated(self, path: bytes, stored: Fields) -> Fields:
-        return {name: values for name, values in (stored | self._table.get(path, {})).items() if values}
 
     def _stored(self, number: int) -> dict[Source, Fields]:
         return self._base.annotations(self._base.place(number)) if self._base and number != ABSENT else {}

@@ -73,7 +73,7 @@ class Indexer:
     def __init__(self, store: Store, folder: Path, options: IndexOptions) -> None:
         self.store, self.folder, self.options = store, folder, options
         self.collection = options.name or Path(os.path.abspath(folder)).name.lstrip(".")
-        self._table = TableFile(options.annotations, options.encoding)
+        self._table = TableFile(store, self.collection, options.annotations, options.encoding)
         self._hopeless: dict[SourceFile, str] = {}
         self._previewer = Previewer(options.processes)
         self._notary = Notary(store, self.collection)
@@ -145,18 +145,18 @@ class Indexer:
             uploads = int(changes.uploaded.sum())
             if base and not options.allow_mass_removal:
                 self._refuse_mass_removal(base.manifest.images - uploads, int(changes.gone.sum()))
-            matches = self._table.matches(folder, changes)
-            annotator = Annotator(base, changes, matches.fields)
+            table = self._table.application(folder, changes, base)
+            annotator = Annotator(base, changes, table)
             committer = Committer(writer, origin, feature_set, options, report.counts, crew, interrupts)
             self._notary.failed = []
             update = Update(base, feature_set, changes, annotator, committer, progress, self._notary.failed)
             update.run(Reading(folder, crew, self._hopeless))
+            table.note_done()
         counts = report.counts
         readable = int(changes.unchanged.sum()) - uploads + len(changes) - len(update.failed)
         counts["unchanged"] = max(0, readable - counts["added"] - counts["moved"])
         report.failed = sorted([*update.failed, *map(Failure._make, scan.unreadable.items())])
-        report.skipped, report.unmatched = scan.skipped, matches.unmatched
-        self._table.note_applied()
+        report.skipped, report.unmatched = scan.skipped, table.unmatched
         if self._table.fault:
             report.failed.append(Failure(os.fsencode(str(self._table.path)), self._table.fault))
 

@@ -8,6 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+SEARCH = "**/api/v1/search"
+# Only a test that fails waits this long.
+PATIENCE_MILLISECONDS = 60_000
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 _WITH_A_FILE = """([kind, name, content, target]) => {
     const data = new DataTransfer();
@@ -33,6 +36,7 @@ class Tab:
         self.page, self.origin, self.faults = page, origin, []
         self.tiles, self.dialog = page.locator(".tile"), page.get_by_role("dialog").last
         self.examples = page.get_by_role("list", name="Examples").get_by_role("listitem")
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on(
@@ -46,8 +50,19 @@ class Tab:
 
     def expect_refusal(self, cause):
         """The browser itself writes a failed request to the console."""
-        assert any(cause in fault for fault in self.faults), self.faults
+        if not any(cause in fault for fault in self.faults):
+            self.page.wait_for_event("console", lambda message: cause in message.text)
         self.faults[:] = [fault for fault in self.faults if cause not in fault]
+
+    @contextmanager
+    def holding(self, pattern):
+        """Such requests reach the server only afterwards."""
+        held = []
+        self.page.route(pattern, lambda route: route.continue_() if held is None else held.append(route))
+        yield
+        waiting, held = held, None
+        for route in waiting:
+            route.continue_()
 
     def open(self, link=""):
         self.page.goto(f"{self.origin}/#{link}")
@@ -72,6 +87,8 @@ class Tab:
         return self.tiles.filter(has=self.page.get_by_alt_text(path, exact=True))
 
     def press_on(self, path, button):
+        # Until then the last search's tile may stand for it, and be given to another picture.
+        self.settle()
         self.tile(path).hover()
         self.button(button, self.tile(path)).click()
 

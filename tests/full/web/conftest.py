@@ -6,13 +6,13 @@ from playwright.sync_api import expect
 
 from pitviper.index.store import Store
 from pitviper.indexing.indexer import IndexOptions, index_folder
-from tests.support.browser import DESKTOP, Tab, chromium
+from tests.support.browser import DESKTOP, PATIENCE_MILLISECONDS, Tab, chromium
 from tests.support.drawings import drawing, random_things
 from tests.support.gallery import ANNOTATIONS, HOSTILE_NAME
 from tests.support.pictures import THEMES, draw_folder, save, scene
 from tests.support.processes import Server
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
 @pytest.fixture(scope="session")

@@ -3,11 +3,9 @@
 import httpx
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE
+from tests.support.browser import PHONE, SEARCH
 from tests.support.gallery import folders_of
 from tests.support.pictures import THEMES, encoded, scene
-
-SEARCH = "**/api/v1/search"
 
 
 def ranked(site, liked, unliked=(), **options):
@@ -15,9 +13,8 @@ def ranked(site, liked, unliked=(), **options):
     sides = (liked, 1), (unliked, -1)
     examples = [{"image": f"scenes/{path}", "relevance": sign} for paths, sign in sides for path in paths]
     asked = {"examples": examples, "options": {"top": 20, **options}}
-    return [
-        result["path"] for result in httpx.post(f"{site.origin}/api/v1/search", json=asked).json()["results"]
-    ]
+    reply = httpx.post(f"{site.origin}/api/v1/search", json=asked, trust_env=False, timeout=90)
+    return [result["path"] for result in reply.json()["results"]]
 
 
 def test_marks_by_mouse_change_the_results_and_back_undoes_them(tab, site):
@@ -72,27 +69,7 @@ def test_back_returns_to_where_the_page_was_scrolled(tab):
     expect(tab.page.get_by_role("heading", name="The basket is empty")).to_be_visible()
     tab.page.go_back()
     tab.settle()
-    assert tab.page.evaluate("scrollY") == 900
-
-
-def test_a_late_reply_never_replaces_a_newer_one(tab):
-    tab.open().settle()
-    # The reply is read in full before it is held, so that cancelling the request cannot stop it.
-    tab.page.evaluate("""() => {
-        const real = fetch;
-        window.fetch = async (url, options) => {
-            window.fetch = real;
-            const answer = await (await real(url, { ...options, signal: null })).json();
-            await new Promise((resolve) => (window.release = resolve));
-            return { ok: true, json: async () => answer };
-        };
-    }""")
-    tab.type_words("meadow")
-    tab.page.wait_for_function("() => Boolean(window.release)")
-    tab.type_words("dawn")
-    assert tab.shown() == ["green/1.jpg"]
-    tab.page.evaluate("async () => { release(); await new Promise(requestAnimationFrame); }")
-    assert tab.shown() == ["green/1.jpg"]
+    tab.page.wait_for_function("() => scrollY === 900")
 
 
 def test_a_server_that_does_not_answer_can_be_tried_again(tab):

@@ -89,7 +89,7 @@ def test_hostile_names_and_annotations_stay_text_and_every_name_can_be_an_exampl
     paths = tab.open("folder=odd").shown()
     assert f"odd/{HOSTILE_NAME}" in paths
     for image in tab.tiles.locator("img").all():
-        assert image.evaluate("(image) => image.naturalWidth") > 0
+        expect(image).not_to_have_js_property("naturalWidth", 0)
     for marked in range(len(paths)):
         tab.page.locator(".tile:not(.more) a").first.focus()
         tab.page.keyboard.press("+")

@@ -30,6 +30,7 @@ export function Basket() {
   const closed = basket.length - all.length;
   const images = useMemo(() => all.slice(0, length), [all, length]);
   const exporting = useAction((format) => download(format, ids));
+  const canExport = ids.length > 0 && !exporting.isBusy;
   const collections = [...new Set(all.map(({ collection }) => collection))];
   const findMore = () => startSearch({ examples: ids.map((id) => liked(id)), collections });
   return html`
@@ -38,10 +39,10 @@ export function Basket() {
         <div><h1>Basket</h1><p class="muted">${counted(basket.length, "picture")}, kept in this browser</p></div>
         ${ids.length > 0 && ids.length <= MOST_EXAMPLES && html`<${Button} icon="search" onClick=${findMore}>More like these<//>`}
         <${Button} icon="trash" onClick=${emptyBasket}>Empty<//>
-        <${Button} icon="table" title="Names and annotations" disabled=${!ids.length}
-          onClick=${() => exporting.run("csv")}>Export CSV<//>
-        <${Button} icon="download" kind="primary" title="The original files" disabled=${!ids.length}
-          onClick=${() => exporting.run("zip")}>Export ZIP<//>
+        <${Button} icon="table" title="Names and annotations" aria-disabled=${!canExport}
+          onClick=${() => canExport && exporting.run("csv")}>Export CSV<//>
+        <${Button} icon="download" kind="primary" title="The original files" aria-disabled=${!canExport}
+          onClick=${() => canExport && exporting.run("zip")}>Export ZIP<//>
       </div>
       <div class="notices">
         ${closed > 0 && html`<${Notice}>Left out: ${counted(closed, "picture")} whose collection is gone, or not open to you.<//>`}

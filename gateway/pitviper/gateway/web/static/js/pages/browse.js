@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { Bar, Button } from "../parts/controls.js";
 import { Cutout } from "../parts/cutout.js";
 import { counted, number } from "../parts/format.js";
-import { classes, html, useEffect, useState } from "../parts/html.js";
+import { classes, html, useLayoutEffect, useState } from "../parts/html.js";
 import { useLoaded } from "../parts/loading.js";
 import { Empty, Failure, Notice, Waiting, sentence } from "../parts/messages.js";
 import { isPlainKey } from "../parts/tile.js";
@@ -44,7 +44,7 @@ export function Browse() {
   // A pick from a display that is on its way out would be taken for one from the next.
   const pick = (...picked) => value && goTo({ steps: [...steps, { shown: value.results.map(({ id }) => id), picked }] });
   const restart = () => goTo({ seed: randomSeed(), steps: [] });
-  useEffect(() => {
+  useLayoutEffect(() => {
     const pressed = (event) => {
       if (!isPlainKey(event) || event.repeat || document.querySelector("dialog")) return;
       if (event.key === "0") pick();

@@ -3,6 +3,7 @@
 import { Button, Field, FileButton, Icon, Select } from "../parts/controls.js";
 import { counted, number } from "../parts/format.js";
 import { classes, html, useRef, useState } from "../parts/html.js";
+import { toast } from "../parts/messages.js";
 import { startSearch } from "../state/navigation.js";
 import { ownCollection, ownCollections } from "../state/server.js";
 import { state } from "../state/store.js";
@@ -58,19 +59,21 @@ export function Uploading() {
   const [chosen, setChosen] = useState(ownCollection() ?? NEW);
   const [isOver, setOver] = useState(false);
   const form = useRef();
-  const add = (pairs) => {
+  // The form is read first, as it may have changed or gone by the time a large folder is `listed`.
+  const add = async (listed) => {
     if (!form.current.reportValidity()) return;
     const { fresh, folder } = Object.fromEntries(new FormData(form.current));
     const nameOf = (path) => [...folder.split("/").map((part) => part.trim()).filter(Boolean), path].join("/");
     const collection = chosen || fresh.trim();
-    upload(pairs.filter(([, path]) => !isHidden(path)).map(([file, path]) => ({ collection, name: nameOf(path), file })));
+    const pairs = (await listed).filter(([, path]) => !isHidden(path));
+    upload(pairs.map(([file, path]) => ({ collection, name: nameOf(path), file })));
   };
   const picked = (files) => add(files.map((file) => [file, file.webkitRelativePath || file.name]));
   const dragged = (event) => {
     event.preventDefault();
     setOver(event.type === "dragover");
   };
-  const dropped = async (event) => {
+  const dropped = (event) => {
     dragged(event);
     const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
     const listed = items.map((item) => {
@@ -78,7 +81,7 @@ export function Uploading() {
       // A picture that is dragged out of another program is a file that lies nowhere.
       return entry ? filesIn(entry) : [[file, file.name]];
     });
-    add((await Promise.all(listed)).flat());
+    add(Promise.all(listed).then((lists) => lists.flat())).catch(({ message }) => toast(`Nothing was added. ${message}`));
   };
   const choices = [...ownCollections().map((name) => [name, name]), [NEW, "A new collection…"]];
   return html`

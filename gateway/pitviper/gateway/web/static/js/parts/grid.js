@@ -56,7 +56,7 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
   const current = Math.min(position, layout.boxes.length - 1);
   const focus = (index, options) => list.current.children[index]?.firstChild.focus(options);
 
-  useEffect(() => setPosition(0), [state.entry.thread]);
+  useLayoutEffect(() => setPosition(0), [state.entry.thread]);
 
   // The focus keeps its place in the grid while the pictures change under it.
   const hadFocus = list.current?.contains(document.activeElement);
@@ -65,7 +65,7 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
   }, [layout.images]);
 
   const opened = state.place.side === side ? state.place.open : "";
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!opened) return;
     const { visit } = state.entry;
     return () => {
@@ -83,8 +83,9 @@ export function Grid({ images, label, isStale, hasMore, onMore, badgeOf, side = 
   }, [images, hasMore, isStale, layout.isSettled]);
 
   const pressed = (event) => {
-    const target = neighbour(layout.boxes, current, event.key);
-    if (target === undefined || !isPlainKey(event)) return pressedOn(layout.images[current], event);
+    const index = indexOf(event.target);
+    const target = neighbour(layout.boxes, index, event.key);
+    if (target === undefined || !isPlainKey(event)) return pressedOn(layout.images[index], event);
     event.preventDefault();
     focus(target);
   };

@@ -2,7 +2,7 @@
 
 import { useEffect, useState } from "./html.js";
 
-/** Loads again when one of `keys` changes, and after any seconds that `again` gives for the value. */
+/** Loads again when one of `keys` changes, and after any seconds that `again` gives for the value or the error. */
 export function useLoaded(load, keys, again) {
   const key = JSON.stringify(keys);
   const [attempt, setAttempt] = useState(0);
@@ -13,7 +13,7 @@ export function useLoaded(load, keys, again) {
     const settle = (next) => {
       if (abandoned.signal.aborted) return;
       setOutcome({ key, ...next });
-      const seconds = again?.(next.value);
+      const seconds = again?.(next.value, next.error);
       if (seconds) timer = setTimeout(() => setAttempt((count) => count + 1), seconds * 1000);
     };
     Promise.resolve(load(abandoned.signal)).then((value) => settle({ value }), (error) => settle({ error }));
@@ -31,10 +31,11 @@ export function useLoaded(load, keys, again) {
   };
 }
 
-/** For what a button starts. `run` never throws: the failure is in `error`. */
+/** For what a button starts. `run` does nothing while it `isBusy`, and never throws: the failure is in `error`. */
 export function useAction(act) {
   const [status, setStatus] = useState({});
   const run = async (...values) => {
+    if (status.isBusy) return;
     setStatus({ isBusy: true });
     try {
       await act(...values);

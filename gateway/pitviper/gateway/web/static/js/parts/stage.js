@@ -11,6 +11,7 @@ export function Stage({ picture, children }) {
   const [widest, setWidest] = useState();
   const measured = ({ target }) => setRatio(target.naturalWidth / target.naturalHeight);
   const shown = ({ target }) => {
+    measured({ target });
     setOriginal("shown");
     setWidest(`${target.naturalWidth * MOST_ENLARGED}px`);
   };

@@ -12,11 +12,11 @@ export function askedBy({ algorithm, options }) {
 
 export const withOptions = (asked, options) => ({ ...asked, options: { ...asked.options, ...options } });
 
-/** For the best result, unless an image's id is given. It gives that `result`, if any, and the `scene`. */
+/** For the best result, unless an image's id is given. It gives that `result`, if any, and the `scene` of the query's `example`. */
 export async function explained(asked, signal, id) {
   const only = id ? [id] : [];
   const { results, scene } = await search({ ...withOptions(asked, { explain: true, top: 1, cutoff: null }), only }, signal);
-  return { result: results[0], scene };
+  return { result: results[0], scene, example: queryExampleOf(asked) };
 }
 
 export const queryExampleOf = ({ examples }) => examples.find((example) => example.relevance > 0) ?? examples[0];

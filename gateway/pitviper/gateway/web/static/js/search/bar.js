@@ -1,7 +1,7 @@
 // The ways to start a search: words, a picture that is chosen, dropped or pasted, and a sketch.
 
 import { FileButton, Icon, IconButton } from "../parts/controls.js";
-import { html, useEffect, useLayoutEffect, useRef, useState } from "../parts/html.js";
+import { html, useLayoutEffect, useRef, useState } from "../parts/html.js";
 import { toast } from "../parts/messages.js";
 import { isPlainKey } from "../parts/tile.js";
 import { fileExamples, liked, searchBy, sketchId } from "../state/examples.js";
@@ -23,7 +23,7 @@ export function SearchBar() {
   const input = useRef();
   const { text, examples, view } = state.place;
   useLayoutEffect(() => void (input.current.value = text), [text, state.entry.thread]);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const pressed = (event) => {
       if (!isPlainKey(event) || document.querySelector("dialog")) return;
       if (event.key === "/") input.current.select();
@@ -55,7 +55,7 @@ export function SearchBar() {
 /** The whole window takes files, but where they would be meant as uploads. */
 export function DropZone() {
   const [isOver, setOver] = useState(false);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const hasFiles = (event) => event.dataTransfer.types.includes("Files");
     const isOurs = (event) => hasFiles(event) && state.place.view !== "manage";
     const isTyping = (event) => !hasFiles(event) && event.target.matches("input, textarea");

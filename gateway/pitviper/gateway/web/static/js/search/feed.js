@@ -15,7 +15,7 @@ const feeds = new Map();
 
 function feedOf(asked) {
   const key = JSON.stringify([state.entry.visit, asked]);
-  if (!feeds.has(key)) feeds.set(key, { asked });
+  if (!feeds.has(key)) feeds.set(key, { asked, watchers: new Set() });
   if (feeds.size > FEEDS_KEPT) feeds.delete(feeds.keys().next().value);
   return feeds.get(key);
 }
@@ -31,22 +31,37 @@ function extended(earlier = [], { columns, results }) {
   return [...lists];
 }
 
-async function extend(feed, top, onChange) {
+function change(feed, changes) {
+  Object.assign(feed, changes);
+  for (const watcher of feed.watchers) watcher();
+}
+
+const withPage = (feed, answer) => ({
+  notices: feed.notices ?? answer.notices,
+  learning: answer.learning,
+  results: [...(feed.results ?? []), ...answer.results],
+  columns: answer.columns && extended(feed.columns, answer),
+  cursor: answer.cursor,
+});
+
+async function extend(feed, top) {
   if (feed.request || feed.cursor === null) return;
-  const request = (feed.request = new AbortController());
-  feed.error = null;
-  try {
-    const answer = await search({ ...withOptions(feed.asked, { top }), cursor: feed.cursor }, request.signal);
-    feed.notices ??= answer.notices;
-    feed.learning = answer.learning;
-    feed.results = [...(feed.results ?? []), ...answer.results];
-    feed.columns = answer.columns && extended(feed.columns, answer);
-    feed.cursor = answer.cursor;
-  } catch (error) {
-    if (!request.signal.aborted) feed.error = error;
-  }
-  feed.request = null;
-  onChange();
+  const { signal } = (feed.request = new AbortController());
+  if (feed.error) change(feed, { error: null });
+  const outcome = await search({ ...withOptions(feed.asked, { top }), cursor: feed.cursor }, signal)
+    .then((answer) => withPage(feed, answer), (error) => ({ error }));
+  if (!signal.aborted) change(feed, { ...outcome, request: null });
+}
+
+/** Both sides of a comparison may show one feed, so its request is given up only when the last of them leaves. */
+function watch(feed, watcher) {
+  feed.watchers.add(watcher);
+  return () => {
+    feed.watchers.delete(watcher);
+    if (feed.watchers.size) return;
+    feed.request?.abort();
+    feed.request = null;
+  };
 }
 
 /** While a new search is on its way, `results` are the last one's, and `isStale`. */
@@ -54,14 +69,15 @@ export function useFeed(asked) {
   const [, setChanges] = useState(0);
   const feed = feedOf(asked);
   const shown = useRef(feed);
-  const load = (top) => extend(feed, top, () => setChanges((count) => count + 1));
   useLayoutEffect(() => {
+    const leave = watch(feed, () => setChanges((count) => count + 1));
     // Someone who marks a picture far down the page stays there.
-    if (!feed.results) load(clamp(scrollY ? (shown.current.results?.length ?? 0) : 0, PAGE, LONGEST_FIRST_PAGE));
-    return () => feed.request?.abort();
+    if (!feed.results) extend(feed, clamp(scrollY ? (shown.current.results?.length ?? 0) : 0, PAGE, LONGEST_FIRST_PAGE));
+    return leave;
   }, [feed]);
   if (feed.results || feed.error) shown.current = feed;
   const { cursor, error } = shown.current;
   const isStale = shown.current !== feed;
-  return { ...shown.current, error: !isStale && error, isStale, hasMore: Boolean(cursor), more: () => !isStale && load(PAGE) };
+  const more = () => !isStale && extend(feed, PAGE);
+  return { ...shown.current, error: !isStale && error, isStale, hasMore: Boolean(cursor), more };
 }

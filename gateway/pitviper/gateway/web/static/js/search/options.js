@@ -40,6 +40,20 @@ function Slider({ label, value, onChange }) {
     </label>`;
 }
 
+/** What is typed is kept until it is entered, as the panel may be drawn again at any time. */
+function NumberField({ value, onEnter, ...field }) {
+  const [typed, setTyped] = useState(null);
+  const entered = ({ target }) => {
+    if (!target.reportValidity()) return;
+    setTyped(null);
+    onEnter(target.value ? target.valueAsNumber : undefined);
+  };
+  useLayoutEffect(() => setTyped(null), [value]);
+  return html`
+    <${Field} type="number" value=${typed ?? value ?? ""} onInput=${({ target }) => setTyped(target.value)}
+      onChange=${entered} ...${field} />`;
+}
+
 /** `onChange` is given nothing for the default. */
 function Property({ property, value, onChange }) {
   const { title, description, type, choices, minimum, maximum, default: usual } = property;
@@ -61,10 +75,9 @@ function Property({ property, value, onChange }) {
         <small>${description}</small>
       </fieldset>`;
   }
-  const typed = ({ target }) => target.reportValidity() && set(target.value ? target.valueAsNumber : usual);
   return html`
-    <${Field} label=${title} hint=${description} type="number" min=${minimum} max=${maximum}
-      step=${type === "integer" ? 1 : "any"} placeholder=${usual ?? "None"} value=${value ?? ""} onChange=${typed} />`;
+    <${NumberField} label=${title} hint=${description} min=${minimum} max=${maximum}
+      step=${type === "integer" ? 1 : "any"} placeholder=${usual ?? "None"} value=${value} onEnter=${set} />`;
 }
 
 function Filter({ name, write = (value) => value, ...field }) {

@@ -17,6 +17,7 @@ import { Results } from "./results.js";
 import { Tray } from "./tray.js";
 
 const COMPARED = 20;
+const RETRY_SECONDS = 1;
 
 function Toolbar({ algorithms }) {
   const { methods, plot } = state.place;
@@ -82,8 +83,9 @@ function Answer({ algorithms }) {
 
 export function Search() {
   const collection = chosenCollections();
-  // If this fails, so does the search, which says why.
-  const algorithms = useLoaded((signal) => get("algorithms", { collection }, signal), [collection]).last?.algorithms ?? [];
+  // If this is refused, so is the search, which says why. Any other failure may pass.
+  const again = (_, error) => error && !(error.status < 500) && RETRY_SECONDS;
+  const { algorithms = [] } = useLoaded((signal) => get("algorithms", { collection }, signal), [collection], again).last ?? {};
   return html`
     <h1 class="unseen">Search</h1>
     <div class="bench"><${Tray} /><${Toolbar} algorithms=${algorithms} /></div>

@@ -28,7 +28,7 @@ function Example({ example }) {
   const editing = isSketch ? "Change the sketch" : `Crop ${name}`;
   return html`
     <li class=${classes("example", isLiked ? "more" : "less")}>
-      <button type="button" class="picture" aria-label=${editing} title=${editing} disabled=${picture === null}
+      <button type="button" class="picture" aria-label=${editing} title=${editing} disabled=${!picture}
         onClick=${edit}>
         <${Cutout} example=${example} /><span class="hint"><${Icon} name=${isSketch ? "pencil" : "crop"} /></span>
       </button>

@@ -8,10 +8,13 @@ import { state, update } from "./store.js";
 
 const SEARCHES_KEPT = 100;
 
+let isGoingBack = false;
+
 // `crypto.randomUUID` exists only on HTTPS and on loopback.
 export const randomKey = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
 export function arrive() {
+  isGoingBack = false;
   if (!history.state) history.replaceState({ visit: randomKey(), thread: randomKey() }, "");
   update({ place: placeAt(location.hash), entry: history.state, dialog: null });
 }
@@ -48,7 +51,12 @@ export const adjust = (changes) => enter(changes, { isOpenedHere: state.entry.is
 export const openImage = (image, side = "") =>
   enter({ collections: chosenCollections(), open: image.id, side }, { isOpenedHere: true });
 
-export const closeImage = () => (state.entry.isOpenedHere ? history.back() : adjust({ open: "", side: "" }));
+export function closeImage() {
+  if (!state.entry.isOpenedHere) return adjust({ open: "", side: "" });
+  // The browser goes back in its own time, and a second press until then would leave the search too.
+  if (!isGoingBack) history.back();
+  isGoingBack = true;
+}
 
 export function chosenCollections() {
   const { collections } = state.place;

@@ -59,16 +59,22 @@ async function store(id, file) {
   for (const old of oldestFirst.slice(0, -FILES_KEPT)) await inFiles((files) => files.delete(old));
 }
 
-const outcomeOf = (request) =>
+const opened = () =>
   new Promise((resolve, reject) => {
-    request.onsuccess = () => resolve(request.result);
-    request.onerror = () => reject(request.error);
+    const opening = indexedDB.open("pitviper");
+    opening.onupgradeneeded = () => opening.result.createObjectStore("files");
+    opening.onsuccess = () => resolve(opening.result);
+    opening.onerror = () => reject(opening.error);
   });
 
 async function inFiles(ask) {
-  const opening = indexedDB.open("pitviper");
-  opening.onupgradeneeded = () => opening.result.createObjectStore("files");
-  const database = await outcomeOf(opening);
-  const request = ask(database.transaction("files", "readwrite").objectStore("files"));
-  return outcomeOf(request).finally(() => database.close());
+  const database = await opened();
+  const transaction = database.transaction("files", "readwrite");
+  const request = ask(transaction.objectStore("files"));
+  database.close();
+  // A request succeeds before it is committed, and leaving the page until then would undo it.
+  return new Promise((resolve, reject) => {
+    transaction.oncomplete = () => resolve(request.result);
+    transaction.onabort = () => reject(transaction.error);
+  });
 }

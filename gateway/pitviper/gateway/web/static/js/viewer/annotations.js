@@ -51,7 +51,7 @@ function Editor({ id, annotations, isEdited, onDone }) {
   return html`
     <form class="stack" onSubmit=${submitted(save)} onKeyDown=${pressed}>
       ${names.map((name) => html`
-        <${Field} key=${name} as="textarea" dir="auto" rows="2" label=${titled(name)}
+        <${Field} key=${name} as="textarea" dir="auto" rows="2" label=${titled(name)} readonly=${isBusy}
           hint=${TAGS.includes(name) ? "One to a line." : undefined}
           value=${drafts.get(name) ?? annotations.get(name)?.join("\n") ?? ""}
           onInput=${({ target }) => setDrafts(new Map(drafts).set(name, target.value))} />`)}

@@ -11,17 +11,18 @@ import { state, update } from "../state/store.js";
 
 export function Removal({ id }) {
   const [isAsked, setAsked] = useState(false);
-  const { run, error } = useAction(async () => {
+  const { run, isBusy, error } = useAction(async () => {
     await call("DELETE", "uploads", { query: { id } });
     await loadServer();
     update({ basket: state.basket.filter((other) => other !== id) });
-    go({ open: "", examples: state.place.examples.filter((example) => example.id !== id) });
+    const { open, examples } = state.place;
+    go({ open: open === id ? "" : open, examples: examples.filter((example) => example.id !== id) });
     toast("The picture is removed.");
   });
   return html`
     <div class="row">
       <${Button} icon="trash" onClick=${() => setAsked(!isAsked)}>${isAsked ? "Keep it" : "Remove this upload"}<//>
-      ${isAsked && html`<${Button} kind="danger" onClick=${run}>Remove it for good<//>`}
+      ${isAsked && html`<${Button} kind="danger" aria-disabled=${isBusy} onClick=${run}>Remove it for good<//>`}
     </div>
     <${Problem} error=${error} />`;
 }

@@ -109,7 +109,7 @@ export function Viewer({ images: latest, asked, onMore }) {
             ${why.error ? html`<${Problem} error=${why.error} />`
               : !reasons ? html`<${Waiting} />`
               : reasons.result?.explanation ? html`
-                <${Why} ...${reasons} asked=${asked} shown=${shown} onShow=${setShown} />`
+                <${Why} ...${reasons} shown=${shown} onShow=${setShown} />`
               : html`<small>${reasons.result ? "This engine does not explain its scores." : "It is not a result of this search."}</small>`}
           </section>
           <${Weights} asked=${asked} />`}

@@ -4,7 +4,6 @@ import { Bar, Icon } from "../parts/controls.js";
 import { Cutout } from "../parts/cutout.js";
 import { counted, decimal, placed, titled } from "../parts/format.js";
 import { classes, html } from "../parts/html.js";
-import { queryExampleOf } from "../search/asking.js";
 
 // Far apart, so that an object and its partner are told by colour as well as by number.
 const OUTLINES = ["#ffd43b", "#4dd4ff", "#ff6bd6", "#8ce99a", "#ff922b", "#b197fc", "#ffffff", "#ff6b6b"];
@@ -49,19 +48,19 @@ function Parts({ parts }) {
     </p>`;
 }
 
-function Detail({ share, scene, asked }) {
+function Detail({ share, scene, example }) {
   if (!share.pairs.length) {
     return html`
       <small>Bright blocks matched, and a stronger yellow counted more. Red ones matched a bad example.</small>`;
   }
   return html`
     <small>Objects with a partner, which has the same number: ${share.pairs.length} of ${scene.objects.length}.</small>
-    <${Cutout} example=${queryExampleOf(asked)}><${Outlines} boxes=${scene.objects} /><//>
+    <${Cutout} key=${example.id} example=${example}><${Outlines} boxes=${scene.objects} /><//>
     <${Parts} parts=${share.measures} />`;
 }
 
 /** `shown` is the group whose matches lie over the picture. */
-export function Why({ result, scene, asked, shown, onShow }) {
+export function Why({ result, scene, example, shown, onShow }) {
   const shares = result.explanation.filter(({ weight }) => weight).toSorted((one, other) => other.share - one.share);
   const largest = Math.max(...shares.map(({ share }) => Math.abs(share))) || 1;
   return html`
@@ -85,7 +84,7 @@ export function Why({ result, scene, asked, shown, onShow }) {
             </div>
             <${Bar} share=${share.share / largest} />
             ${Object.keys(share.words).length > 0 && html`<${Parts} parts=${share.words} />`}
-            ${isShown && Boolean(matched) && html`<${Detail} share=${share} scene=${scene} asked=${asked} />`}
+            ${isShown && Boolean(matched) && html`<${Detail} share=${share} scene=${scene} example=${example} />`}
           </li>`;
       })}
     </ul>`;

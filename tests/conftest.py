@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from pitviper.index.store import Store
 from pitviper.indexing.indexer import IndexOptions, index_folder
 from tests.support.indexing import extract_in_this_process, speckles
+from tests.support.kernels import compile_kernels
 from tests.support.pictures import draw_folder
 from tests.support.processes import Server
 
@@ -20,6 +21,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for variable in [name for name in os.environ if name.startswith("PITVIPER_")]:
     del os.environ[variable]
+
+
+def pytest_configure(config):
+    # Not again in pytest-xdist's workers, or in a pytest that a test starts.
+    if "TEST_KERNELS_COMPILED" not in os.environ:
+        compile_kernels(config.rootpath)
+        os.environ["TEST_KERNELS_COMPILED"] = "1"
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def test_a_stopped_server_leaves_no_process(library, stop):
         assert len(children) == 2
         send(server.process, stop)
         assert server.process.wait(30) == (-stop if stop == signal.SIGKILL else 0)
-        wait_for(lambda: all(map(is_gone, children)), seconds=10)
+        wait_for(lambda: all(map(is_gone, children)))
         assert server.output.endswith("Press Ctrl-C to stop.\n")
 
 
@@ -42,7 +42,7 @@ def test_a_stopped_indexer_leaves_no_process(store, tmp_path, stop):
         children = psutil.Process(indexer.pid).children()
         send(indexer, stop)
         assert indexer.wait(30) != 0
-        wait_for(lambda: all(map(is_gone, children)), seconds=20)
+        wait_for(lambda: all(map(is_gone, children)))
         assert stop == signal.SIGKILL or b"Traceback" not in indexer.stderr.read()
 
 
@@ -57,14 +57,14 @@ def test_a_server_outlives_its_workers_and_sees_new_commits(store, tmp_path):
     draw_folder(tmp_path / "photos", per_theme=1)
     with Server(store.root, tmp_path / "photos") as server:
         before = results(server.ask(RED))
-        workers = [child for child in server.children() if "worker" in child.cmdline()]
+        workers = [child for child in server.children(recursive=False) if "worker" in child.cmdline()]
         for worker in workers:
             worker.kill()
         wait_for(lambda: all(map(is_gone, workers)))
         assert results(server.ask(RED)) == before
         save(scene("new"), tmp_path / "photos/new.jpg")
         run("index", tmp_path / "photos", "--store", store.root)
-        wait_for(lambda: b"new.jpg" in dict(results(server.ask(RED))), seconds=10)
+        wait_for(lambda: b"new.jpg" in dict(results(server.ask(RED))))
 
 
 def test_the_demo_serves_and_the_command_that_it_suggests_works(store):

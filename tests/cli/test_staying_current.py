@@ -41,7 +41,7 @@ def test_serve_follows_its_folder_through_changes_a_lost_drive_and_a_dead_watche
         folder.rmdir()
         (tmp_path / "unplugged").rename(folder)
 
-        (watcher,) = [child for child in server.children() if "index" in child.cmdline()]
+        (watcher,) = [child for child in server.children(recursive=False) if "index" in child.cmdline()]
         watcher.kill()
         sidecar(folder / "moved.xmp", "mill")
         wait_for(lambda: "moved.jpg" in annotations_of(store))

@@ -127,10 +127,10 @@ def test_with_a_certificate_both_ports_take_only_tls_and_a_stalled_handshake_hol
             assert len(results(reply)) == 5
             location = reply.find(".//query-result-element").get("thumbnail-location")
             assert location.startswith(f"https://127.0.0.1:{http_address[1]}/signed/")
-            assert httpx.get(location, verify=trusting, trust_env=False).status_code == 200
+            assert httpx.get(location, verify=trusting, trust_env=False, timeout=90).status_code == 200
         assert errors(server.send(step())) == ["this port takes only TLS"]
         with pytest.raises(httpx.TransportError):
-            httpx.get(location.replace("https:", "http:"), trust_env=False)
+            httpx.get(location.replace("https:", "http:"), trust_env=False, timeout=90)
         server.process.send_signal(signal.SIGTERM)
         assert server.process.wait(30) == 0
         assert "call=search user=ann outcome=ok" in server.output

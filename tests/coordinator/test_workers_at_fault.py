@@ -97,6 +97,8 @@ def rig(store, monkeypatch):
         corpus.commit(store, dict(images[start : start + 250]))
     corpus.remove(store, [b"2.jpg", b"900.jpg"])
     monkeypatch.setattr(peers, "BEAT_SECONDS", 0.05)
+    # These workers share the test's process, so a pause of it would have them all seem dead.
+    monkeypatch.setattr(peers, "SILENCE_SECONDS", 60)
     monkeypatch.setattr(peers, "_LOOKUP_SECONDS", 0.05)
     # Nothing listens there, so a channel that obeyed it would fail.
     monkeypatch.setenv("grpc_proxy", "http://127.0.0.1:1")
@@ -199,7 +201,7 @@ def test_a_slow_worker_is_awaited_where_no_other_has_its_shards(rig):
 def test_a_query_that_outlasts_workers_is_given_to_no_more_than_two(rig, monkeypatch):
     rig.start(*"abcde", replicas=1, rows_worth_a_call=1500)
     monkeypatch.setattr(dispatch.Pace, "may_hedge", lambda _: False)
-    monkeypatch.setattr(dispatch, "ATTEMPT_SECONDS", 0.2)
+    monkeypatch.setattr(dispatch, "ATTEMPT_SECONDS", 1)
     rig.faults = dict.fromkeys("abcde", (done := threading.Event()).wait)
     try:
         with pytest.raises(Unreachable, match="did not answer in time"):

@@ -180,8 +180,7 @@ def test_a_collection_is_never_stored_among_the_users_files(folder):
         index(Store(folder.parent), folder)
 
 
-def test_a_file_that_hangs_its_process_fails_alone(store, folder, monkeypatch):
-    index(store, folder)  # Compiles the kernels, which the short limit would not allow for.
+def test_a_file_that_hangs_its_process_fails_alone(folder, monkeypatch):
     monkeypatch.setattr(extraction, "SECONDS_PER_FILE", 5)
     os.mkfifo(folder / "hangs.jpg")
     tasks = [(path, Task(path, 1)) for path in (b"red/0.jpg", b"hangs.jpg", b"red/1.jpg")]

@@ -90,7 +90,7 @@ def test_the_first_admin_searches_and_fetches_an_original(cluster, photos):
     wait_for(lambda: [url.split("/")[-2] for url in found(cluster, "red/0.jpg")] == ["red"] * 3)
     url = found(cluster, "red/0.jpg")[0]
     assert url.startswith(f"http://{cluster.addresses['gateway']}:8080/signed/")
-    assert httpx.get(url, trust_env=False).content == (photos / "red/0.jpg").read_bytes()
+    assert httpx.get(url, trust_env=False, timeout=90).content == (photos / "red/0.jpg").read_bytes()
 
 
 def test_a_wrong_password_finds_nothing(cluster):

@@ -23,8 +23,7 @@ from pitviper.index.writer import Writer
 from pitviper.indexing import committer
 from tests.support.indexing import NAME, annotations_of, assert_sound, counts, images_of, index, sidecar
 from tests.support.plugin.trap_features import CRASHES
-from tests.support.processes import COMMAND, run, wait_for
-from tests.support.services import free_ports
+from tests.support.processes import COMMAND, free_port, run, wait_for
 
 
 def noise(folder, number, width=64):
@@ -166,7 +165,7 @@ def test_a_node_that_differs_stops_the_run_with_one_line(
 
 def test_a_wrong_address_or_token_is_named_at_once(ray_cluster, store, photos, monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN", "wrong")
-    closed = f"127.0.0.1:{free_ports(1)[0]}"
+    closed = f"127.0.0.1:{free_port()}"
     for address, cause in (
         (closed, "cannot reach Ray"),
         ("local", "HOST:PORT"),

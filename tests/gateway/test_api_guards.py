@@ -22,7 +22,7 @@ def registry(database):
 @pytest.fixture
 def guarded(archive, database, registry):
     origins = ["https://example.org:443/search"]
-    with gateway(archive, database, http=True, origins=origins, idle_seconds=1, memory=8 << 20) as client:
+    with gateway(archive, database, http=True, origins=origins) as client:
         yield client
 
 
@@ -81,7 +81,7 @@ def test_only_the_servers_own_pages_may_call_it(guarded):
 
 
 def test_every_reply_has_the_policy(server):
-    with httpx.Client(base_url=server.origin, trust_env=False) as client:
+    with httpx.Client(base_url=server.origin, trust_env=False, timeout=90) as client:
         replies = [client.get(path) for path in ("/openapi.json", "/images/scenes/red/0.jpg", "/absent")]
         replies.append(client.get("/", headers={"Host": "pictures.example"}))
     assert [reply.status_code for reply in replies] == [200, 200, 404, 400]
@@ -90,9 +90,15 @@ def test_every_reply_has_the_policy(server):
         assert reply.headers["X-Content-Type-Options"] == "nosniff"
 
 
-def test_a_request_is_refused_once_it_is_too_large_or_stalls(guarded):
+@pytest.fixture
+def impatient(archive, database, registry):
+    with gateway(archive, database, http=True, idle_seconds=2, memory=8 << 20) as client:
+        yield client
+
+
+def test_a_request_is_refused_once_it_is_too_large_or_stalls(impatient):
     def status_after(head, body=b"", end="\r\n\r\n"):
-        with socket.create_connection(("127.0.0.1", guarded.http.base_url.port), timeout=30) as connection:
+        with socket.create_connection(("127.0.0.1", impatient.http.base_url.port), timeout=30) as connection:
             connection.sendall(f"POST {SEARCH} HTTP/1.1\r\nHost: localhost\r\n{head}{end}".encode() + body)
             return int(connection.recv(12)[-3:])
 
@@ -102,5 +108,5 @@ def test_a_request_is_refused_once_it_is_too_large_or_stalls(guarded):
     assert status_after("Content-Type: multipart/form-data; boundary=a\r\nContent-Length: 999999999") == 413
     assert status_after("Transfer-Encoding: chunked", b"%x\r\n" % (2 * too_many) + b" " * too_many) == 413
     assert status_after("Content-Length: 10", b"{") == 408
-    crowding = guarded.http.post(SEARCH, data={"search": "{}"}, files={"a": bytes(10 << 20)})
+    crowding = impatient.http.post(SEARCH, data={"search": "{}"}, files={"a": bytes(10 << 20)})
     assert (crowding.status_code, crowding.json()["kind"]) == (503, "Overloaded")

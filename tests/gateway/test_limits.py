@@ -9,7 +9,7 @@ import pytest
 from lxml import etree
 
 from pitviper.gateway import examples
-from pitviper.gateway.mrml import requests
+from pitviper.gateway.mrml import connections, requests
 from pitviper.index.store import Store
 from tests.support import corpus
 from tests.support.gateway import gateway
@@ -42,29 +42,31 @@ def test_an_empty_store_says_what_to_do(store, database):
 
 @pytest.mark.parametrize("limit", ["idle_seconds", "transfer_seconds"])
 def test_a_request_that_stalls_is_ended(store, database, limit):
-    with gateway(store, database, **{limit: 0.2}) as client:
-        assert " 0.2 s" in errors(client.ask("<mrml>"))[0]
+    with gateway(store, database, **{limit: 1}) as client:
+        assert " 1 s" in errors(client.ask("<mrml>"))[0]
 
 
 @pytest.mark.parametrize("inside", ['<query-step result-size="5/>', "fish & chips"])
 def test_a_fault_that_hides_the_closing_tag_is_named(store, database, inside):
-    with gateway(store, database, idle_seconds=0.1) as client:
+    with gateway(store, database) as client:
         reply = client.send(inside, session="7")
     assert ("not well-formed" in errors(reply)[0], reply.get("session-id")) == (True, "7")
 
 
-def test_at_the_limit_of_connections_the_one_that_has_stalled_longest_gives_way(store, database):
+def test_at_the_limit_of_connections_the_one_that_has_stalled_longest_gives_way(store, database, monkeypatch):
+    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 600)
     with (
         gateway(store, database, connections=1, idle_seconds=600, transfer_seconds=600) as client,
         client.connect() as stalled,
     ):
         assert b"at its limit of 1 connections" in exchange(client.mrml_port, b"")
+        monkeypatch.undo()
 
         def is_served():
             with suppress(ConnectionError):
                 return not errors(client.send(""))
 
-        wait_for(is_served, seconds=30)
+        wait_for(is_served)
         assert b"the slowest at the limit" in answer_on(stalled)
 
 

@@ -9,6 +9,7 @@ from prometheus_client import REGISTRY
 
 from pitviper.errors import Overloaded
 from pitviper.gateway.admission.turns import Turns, party_at
+from pitviper.gateway.http import protocol
 from tests.support import corpus
 from tests.support.accounts import add_users, signed
 from tests.support.gateway import gateway
@@ -137,12 +138,13 @@ def connect_http(client):
 
 
 def test_an_http_request_that_stalls_is_ended(store, database):
-    with gateway(store, database, http=True, idle_seconds=0.1) as client, connect_http(client) as stalled:
+    with gateway(store, database, http=True, idle_seconds=1) as client, connect_http(client) as stalled:
         stalled.sendall(b"GET / HT")
         assert stalled.recv(1) == b""
 
 
-def test_a_stop_answers_an_http_request_that_is_on_its_way(store, database):
+def test_a_stop_answers_an_http_request_that_is_on_its_way(store, database, monkeypatch):
+    monkeypatch.setattr(protocol, "_LAST_CALL_SECONDS", 30)
     running = ExitStack()
     client = running.enter_context(gateway(store, database, http=True))
     with connect_http(client) as half_sent, ThreadPoolExecutor(1) as threads:

@@ -74,7 +74,7 @@ class Composition(ExitStack):
                     assert self.daemons[other].process.wait(60) == 0, self.log(other)
             self._set_up_postgres() if name == "postgres" else self._start(name)
         # Each check costs a process, so they begin once every service has spoken.
-        wait_for(lambda: all(map(self.log, self.daemons)), 180)
+        wait_for(lambda: all(map(self.log, self.daemons)))
         for name, service in self.services.items():
             if "healthcheck" in service:
                 wait_for(lambda name=name: self.is_healthy(name))

@@ -9,7 +9,8 @@ from contextlib import suppress
 import httpx
 import trustme
 
-from tests.support.services import LOOPBACK, _Service, free_ports, program
+from tests.support.processes import free_port
+from tests.support.services import LOOPBACK, _Service, program
 
 
 def helm(*arguments, home, **options):
@@ -20,7 +21,7 @@ def helm(*arguments, home, **options):
 
 class ApiServer(_Service):
     def _set_up(self):
-        etcd, peer, origin = (f"{LOOPBACK}:{port}" for port in free_ports(3))
+        etcd, peer, origin = (f"{LOOPBACK}:{free_port()}" for _ in range(3))
         authority, token = trustme.CA(), secrets.token_hex(16)
         certificate, key = authority.issue_cert(LOOPBACK), self.folder / "key.pem"
         certificate.private_key_pem.write_to_path(key)

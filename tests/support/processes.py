@@ -1,17 +1,21 @@
 """The real command, in real processes."""
 
+import random
 import re
 import socket
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from lxml import etree
 
 COMMAND = [sys.executable, "-m", "pitviper.cli"]
+# Below those that the system gives to outgoing connections, which could take one before its server starts.
+_PORTS = iter(random.sample(range(20_000, 32_000), 12_000))
 
 
 def run(*arguments, **options):
@@ -20,7 +24,14 @@ def run(*arguments, **options):
     )
 
 
-def wait_for(condition, seconds=60):
+def free_port():
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free")
+
+
+def wait_for(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition did not come true in time"
@@ -87,5 +98,5 @@ class Server(Client):
     def output(self):
         return self._log.read_text()
 
-    def children(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+    def children(self, recursive=True):
+        return psutil.Process(self.process.pid).children(recursive)

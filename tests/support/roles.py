@@ -2,9 +2,7 @@
 
 import json
 import os
-import random
 import signal
-import socket
 import ssl
 import subprocess
 import sys
@@ -17,18 +15,9 @@ from pathlib import Path
 from pitviper.proto.links import RemoteLink
 from pitviper.proto.security import Security
 from pitviper.proto.v1 import coordinator_pb2
-from tests.support.processes import COMMAND, Client, wait_for
+from tests.support.processes import COMMAND, Client, free_port, wait_for
 
 TOKEN = "a secret of this cluster"
-# Below those that the system gives to outgoing connections, which could take one while its role restarts.
-_PORTS = iter(random.sample(range(20_000, 32_000), 12_000))
-
-
-def free_port():
-    for port in _PORTS:
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
-    raise OSError("no port is free")
 
 
 class Role(Client):

@@ -6,7 +6,6 @@ import re
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.processes import wait_for
+from tests.support.processes import free_port, wait_for
 
 LOOPBACK = "127.0.0.1"
 TOOLS = Path(os.environ.get("TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
@@ -28,12 +27,6 @@ def program(name):
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     assert found, f"{name} is not installed: run `make test-full`"
     return found
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        taken = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in taken]
 
 
 class Daemon:
@@ -93,7 +86,7 @@ class _Service:
 
 class Postgres(_Service):
     def _set_up(self):
-        (self.port,), data = free_ports(1), self.folder / "data"
+        self.port, data = free_port(), self.folder / "data"
         # It refuses to run as root.
         account = {"user": "nobody"} if os.geteuid() == 0 else {}
         if account:
@@ -128,7 +121,7 @@ class S3(_Service):
         roles = [
             f"{role}.port{kind}" for role in ("s3", "filer", "master", "volume") for kind in ("", ".grpc")
         ]
-        self._ports = dict(zip(roles, free_ports(len(roles)), strict=True))
+        self._ports = {role: free_port() for role in roles}
         self.port = self._ports["s3.port"]
         keys = {"accessKey": "pitviper", "secretKey": secrets.token_hex(16)}
         identity = {"name": "pitviper", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}

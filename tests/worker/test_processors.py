@@ -22,7 +22,9 @@ ORACLE_TESTS = [
 def test_the_kernels_equal_the_obvious_scorer_without_the_widest_vectors(features):
     if features and (platform.machine() != "x86_64" or not get_host_cpu_features().get("avx2")):
         pytest.skip("this processor has no AVX2")
-    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    # In the usual cache, other tests' processes would wait for each kernel that is being compiled here.
+    cache = {"NUMBA_CACHE_DIR": str(Path(__file__).with_name("__pycache__") / "kernels")}
+    environment = os.environ | cache | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *ORACLE_TESTS]
     finished = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout

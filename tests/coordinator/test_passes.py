@@ -20,8 +20,8 @@ FEATURES = FeatureSet(names=(), groups=corpus.FEATURES.groups | drawings.FEATURE
 @pytest.fixture(scope="module", autouse=True)
 def _two_passes_however_few_the_images():
     with pytest.MonkeyPatch.context() as patch:
-        for name in "_PASS_COST", "_CANDIDATE_COST", "_FEWEST_IMAGES":
-            patch.setattr(passes, name, 0)
+        patch.setattr(passes, "_FEWEST_IMAGES", 0)
+        patch.setattr(passes, "_most_candidates", lambda plan, rough, images: images)
         patch.setattr(stand_ins, "IMAGES_WORTH_PRUNING", 0)
         # The vocabularies here are tiny, so the usual effort would leave nothing out.
         for name in "_FOR_ONE", "_FOR_ALIKE", "_FOR_UNALIKE":
@@ -158,7 +158,7 @@ def test_with_only_a_negative_example_its_twin_comes_last(whole):
 def test_stand_ins_that_mislead_cost_more_passes_and_no_result(whole, monkeypatch):
     def by_chance(plan, images):
         query = GroupQuery(name="nibbles", multiplier=1, blocks={"positions": 13, "values": 10})
-        return stand_ins.FirstPass({corpus.NAME: [query]}, doubt=0.5, saving=1)
+        return stand_ins.FirstPass({corpus.NAME: [query]}, doubt=0.5)
 
     monkeypatch.setattr(passes, "first_pass", by_chance)
     quick, exact = (whole.search(request_for((7, 1), top=30, exact=flag)) for flag in (False, True))

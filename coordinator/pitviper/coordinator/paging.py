@@ -5,16 +5,13 @@ worker. That length follows from the cursor alone, so what is kept never changes
 """
 
 import threading
-from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 
-import numpy as np
 from cachetools import LRUCache
-from numpy.typing import NDArray
 
-from pitviper.coordinator.ranking import HOME
-from pitviper.proto.hits import IMAGE_ID, TOTAL, Hits
+from pitviper.coordinator.ranking import follow
+from pitviper.proto.hits import Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
 
 LONGEST_RANKING = 1 << 14
@@ -34,10 +31,10 @@ class Pager:
         length = 1 << (after.drawn + top - 1).bit_length()
         while length <= LONGEST_RANKING:
             hits = self._best(search, rank, length)
-            first = _count_until(after, hits, names)
+            later = hits[follow(hits, after, names)]
             # It falls short if it has found images that the earlier pages missed.
-            if first + top <= len(hits) or len(hits) < length:
-                return hits[first : first + top]
+            if top <= len(later) or len(hits) < length:
+                return later[:top]
             length *= 2
         return rank(top, after)
 
@@ -49,12 +46,3 @@ class Pager:
             with self._lock, suppress(ValueError):  # One that is too large is not kept.
                 self._kept[search, length] = hits
         return hits
-
-
-def _count_until(cursor: Cursor, hits: Hits, names: Sequence[str]) -> int:
-    """How many of them rank no lower than the cursor's own."""
-
-    def rank_key(hit: NDArray[np.int64]) -> tuple[int, str, int]:
-        return -hit[TOTAL], names[hit[HOME]], hit[IMAGE_ID]
-
-    return bisect_right(hits, (-cursor.total, cursor.collection, cursor.image_id), key=rank_key)

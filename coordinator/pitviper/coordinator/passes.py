@@ -11,15 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.coordinator.collections.scopes import Filtered, Scope
+from pitviper.coordinator.costs import CALL, KEEPING, candidate_cost, row_cost
 from pitviper.coordinator.plans import Plan
-from pitviper.coordinator.ranking import HOME, after_in, rank
-from pitviper.coordinator.stand_ins import first_pass
+from pitviper.coordinator.ranking import HOME, follow, rank
+from pitviper.coordinator.stand_ins import FirstPass, first_pass
 from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
 
-# In nanoseconds, as the stand-ins' savings are: what two passes cost more than one, and each candidate.
-_PASS_COST, _CANDIDATE_COST = 600_000, 2500
+# Choosing the stand-ins, and beginning the second pass.
+_PASS_COST = 2 * CALL
 _FEWEST_IMAGES = 2000
 # Among this many images, the best 30 were measured to lie within the stand-ins' best 120.
 _USUAL_IMAGES, _SPARE, _CANDIDATES_PER_RESULT = 20_000, 30, 3
@@ -39,7 +40,8 @@ def rank_in_passes(
     results = top + (after.drawn if after else 0)
     per_result = _CANDIDATES_PER_RESULT * rough.doubt * max(1, math.sqrt(images / _USUAL_IMAGES))
     count = round((results + _SPARE) * per_result)
-    while 0 < count < images and _PASS_COST + _CANDIDATE_COST * count < images * rough.saving:
+    most = _most_candidates(plan, rough, images)
+    while 0 < count < most:
         candidates = rank(fanout, rough.queries, scopes, count, None, again=plan.queries)
         best = _truly_best(candidates, plan, list(scopes), top, after)
         if np.count_nonzero(best >= count // _SURE_PART) <= _MOST_LATE * top:
@@ -48,19 +50,26 @@ def rank_in_passes(
     return rank(fanout, plan.queries, scopes, top, after)
 
 
+def _most_candidates(plan: Plan, rough: FirstPass, images: int) -> float:
+    """With more, one pass is faster."""
+    true, stand_ins = (
+        max(queries.values(), key=len, default=()) for queries in (plan.queries, rough.queries)
+    )
+    saving = images * (row_cost(true) - row_cost(stand_ins)) - _PASS_COST
+    return min(images, saving / (2 * KEEPING + candidate_cost(true)))
+
+
 def _truly_best(
     hits: Hits, plan: Plan, names: Sequence[str], top: int, after: Cursor | None
 ) -> NDArray[np.intp]:
     """Gives the hits their true totals. Returns the places of the best that follow the cursor, best first."""
     totals, ids, homes = hits[:, TOTAL], hits[:, IMAGE_ID], hits[:, HOME]
-    is_due = np.ones(len(hits), np.bool_)
     for home, name in enumerate(names):
-        own = homes == home
         multipliers = np.array([query.multiplier for query in plan.queries[name]], np.int64)
-        np.copyto(totals, hits[:, FIRST_GROUP : FIRST_GROUP + len(multipliers)] @ multipliers, where=own)
-        if last := after_in(name, after):
-            is_due &= ~own | (totals < last.total) | ((totals == last.total) & (ids > last.image_id))
-    places = np.flatnonzero(is_due)
+        np.copyto(
+            totals, hits[:, FIRST_GROUP : FIRST_GROUP + len(multipliers)] @ multipliers, where=homes == home
+        )
+    places = np.flatnonzero(follow(hits, after, names)) if after else np.arange(len(hits))
     if len(places) > top:
         places = places[totals[places] >= np.partition(totals[places], -top)[-top]]
     return places[np.lexsort((ids[places], homes[places], -totals[places]))[:top]]

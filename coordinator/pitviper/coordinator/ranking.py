@@ -1,11 +1,11 @@
 """Score a plan on the workers, and merge. Hits rank by total, then collection, then image id."""
 
-import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pitviper.coordinator.collections.scopes import Scope
 from pitviper.coordinator.plans import Plan
@@ -24,8 +24,6 @@ _FIRST_ID, _LAST_ID = -(2**63), 2**63 - 1
 # Later features are commoner, and their lists longer, so an estimate must leave room.
 _CAUTION = 0.6
 _WORTH_A_PASS = 1.5
-# In rows of a range. Matching objects costs as much for a row as for a candidate, and outweighs the rest.
-_CANDIDATE_COST, _CANDIDATE_COST_WITH_OBJECTS = 32, 4
 
 
 class Ranking(NamedTuple):
@@ -51,9 +49,10 @@ def rank(
             collection=name,
             groups=queries[name],
             again=again[name] if again else (),
-            units=scope.narrowed(math.inf if again else _candidate_cost(queries[name])),
+            # A first pass's stand-ins take no candidates.
+            units=scope.narrowed(None if again else queries[name]),
             top=top,
-            after=after_in(name, after),
+            after=Rank(total=after.total, image_id=_last_id_in(name, after)) if after else None,
         )
         lists.append(fanout.best(request, scope.snapshot))
     width = max(hits.shape[1] for hits in lists)
@@ -64,11 +63,6 @@ def rank(
     if len(lists) == 1:
         return merged
     return merged[np.lexsort((merged[:, IMAGE_ID], merged[:, HOME], -merged[:, TOTAL]))[:top]]
-
-
-def _candidate_cost(queries: Sequence[GroupQuery]) -> float:
-    """For true scores. A first pass's stand-ins take no candidates."""
-    return _CANDIDATE_COST_WITH_OBJECTS if any(q.HasField("objects") for q in queries) else _CANDIDATE_COST
 
 
 def rank_in_time(
@@ -87,9 +81,15 @@ def rank_in_time(
     return Ranking(whole, score(whole), 0)
 
 
-def after_in(collection: str, cursor: Cursor | None) -> Rank | None:
-    if not cursor:
-        return None
+def follow(hits: Hits, cursor: Cursor, names: Sequence[str]) -> NDArray[np.bool_]:
+    """Whether each ranks below the cursor. `names` are the collections that the hits number."""
+    lasts = np.array([_last_id_in(name, cursor) for name in names])[hits[:, HOME]]
+    totals = hits[:, TOTAL]
+    return np.asarray((totals < cursor.total) | ((totals == cursor.total) & (hits[:, IMAGE_ID] > lasts)))
+
+
+def _last_id_in(collection: str, cursor: Cursor) -> int:
+    """Of the collection's images that tie with the cursor, those up to this id have been shown."""
     if collection == cursor.collection:
-        return Rank(total=cursor.total, image_id=cursor.image_id)
-    return Rank(total=cursor.total, image_id=_LAST_ID if collection < cursor.collection else _FIRST_ID)
+        return cursor.image_id
+    return _LAST_ID if collection < cursor.collection else _FIRST_ID

@@ -1,7 +1,6 @@
 """Cheap stand-ins for a plan's queries, by which a first pass chooses candidates.
 
-A stand-in derives from its query and from collection-wide counts, so no layout changes it. Costs are
-in nanoseconds for a row, as measured on one processor; only their ratios matter.
+A stand-in derives from its query and from collection-wide counts, so no layout changes it.
 """
 
 import math
@@ -11,19 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pitviper.coordinator.costs import list_costs
 from pitviper.coordinator.plans import Plan
 from pitviper.coordinator.schemes import Floats
 from pitviper.coordinator.weighers.blocks import BlockWeigher
 from pitviper.coordinator.weighers.histograms import HistogramWeigher
 from pitviper.coordinator.weighers.weighed import Estimate, Weighed
 from pitviper.features.kinds import CENTRE_PLACES, FULL_SHARE
-from pitviper.index.blocks import BITMAP_ABOVE_ONE_IN
 from pitviper.proto.v1.worker_pb2 import DampedMatch, GroupQuery
 
 # Among fewer images, choosing a group's features takes longer than scoring all of them.
 IMAGES_WORTH_PRUNING = 20_000
 
-_BITMAP_COST, _POSTING_COST, _LIST_COST, _COLUMN_COST = 0.008, 0.55, 0.0004, 0.04
 # The features that are kept stand for the others too, but for no more than this many times their weight.
 _GREATEST_GAIN = 32
 # About what a share grows by when its damped form grows by 1.
@@ -52,17 +50,15 @@ class FirstPass(NamedTuple):
     """By collection. Only the order of their totals means anything."""
     doubt: float
     """How many times the usual number of candidates it needs."""
-    saving: float
-    """What a row costs less than by the plan's own queries."""
 
 
 def first_pass(plan: Plan, images: int) -> FirstPass:
     queries: defaultdict[str, list[GroupQuery]] = defaultdict(list)
-    doubt = saving = 0.0
+    doubt = 0.0
     estimates = _pruned(plan, _effort_for(plan)) if images >= IMAGES_WORTH_PRUNING else {}
     for number, (voice, _) in enumerate(plan.shares):
-        estimate = estimates.get(number) or voice.weighed.estimate or Estimate(voice.weighed.query, 0, 0)
-        doubt, saving = max(doubt, estimate.doubt), saving + estimate.saving
+        estimate = estimates.get(number) or voice.weighed.estimate or Estimate(voice.weighed.query, 0)
+        doubt = max(doubt, estimate.doubt)
         if estimate.query:
             query = _copy(estimate.query)
             # Divided, so that no gain makes a total overflow.
@@ -70,7 +66,7 @@ def first_pass(plan: Plan, images: int) -> FirstPass:
             query.name, query.multiplier = voice.group.name, round(voice.weighed.query.multiplier * gain)
             for collection in voice.group.collections:
                 queries[collection].append(query)
-    return FirstPass(queries, doubt, saving)
+    return FirstPass(queries, doubt)
 
 
 def _effort_for(plan: Plan) -> _Effort:
@@ -94,7 +90,7 @@ def _pruned(plan: Plan, effort: _Effort) -> dict[int, Estimate]:
         elif weighed.query.HasField("histogram"):
             estimates[number] = _heavy_bins(weighed.query, effort)
         elif weighed.estimate and weighed.query.HasField("objects") and share < _LEAST_SHARE_OF_OBJECTS:
-            estimates[number] = Estimate(None, 2 * effort.doubt, weighed.estimate.saving)
+            estimates[number] = Estimate(None, 2 * effort.doubt)
     for number, ((group, weighed, _, _), _) in enumerate(plan.shares):
         if weighed.query.HasField("damped"):
             estimates[number] = _heavy_damped_bins(weighed, effort, unheard.pop(group.name, None))
@@ -107,7 +103,7 @@ def _telling_blocks(
     """The features that tell most for what their lists cost. Then what each true weight is above theirs."""
     terms, weights = np.frombuffer(query.terms, np.int64), np.frombuffer(query.weights, np.int32)
     held, rest = shares[terms], weights.astype(np.float64)
-    costs = np.where(held * BITMAP_ABOVE_ONE_IN > 1, _BITMAP_COST, held * _POSTING_COST) + _LIST_COST
+    costs = list_costs(held)
     # Variance would favour common features more. But the rare ones find the examples' near copies.
     kept = _leading(rest * rest * np.sqrt(np.sqrt(held)) / costs, costs, effort.lists * share)
     pruned = GroupQuery(terms=terms[kept].tobytes(), weights=weights[kept].tobytes(), blocks=query.blocks)
@@ -116,7 +112,7 @@ def _telling_blocks(
     sizes = np.abs(rest)
     gain = min(_GREATEST_GAIN, sizes.sum() / max(sizes[kept].sum(), 1))
     rest[kept] *= 1 - gain
-    return Estimate(pruned, effort.doubt, costs.sum() - costs[kept].sum(), gain), rest
+    return Estimate(pruned, effort.doubt, gain), rest
 
 
 def _heavy_bins(query: GroupQuery, effort: _Effort) -> Estimate:
@@ -126,9 +122,7 @@ def _heavy_bins(query: GroupQuery, effort: _Effort) -> Estimate:
     kept = _leading(sizes, sizes, effort.kept * sizes.sum())
     pruned.terms, pruned.weights = terms[kept].tobytes(), weights[kept].tobytes()
     pruned.histogram.caps = caps[kept].tobytes()
-    return Estimate(
-        pruned, max(_BLIND_DOUBT, effort.doubt), (len(terms) - len(kept)) * _COLUMN_COST, 1 / effort.kept
-    )
+    return Estimate(pruned, max(_BLIND_DOUBT, effort.doubt), 1 / effort.kept)
 
 
 def _heavy_damped_bins(
@@ -147,8 +141,7 @@ def _heavy_damped_bins(
     growth, heavy = max(1.0, math.sqrt(sizes.sum() / room)), np.zeros(len(weights), np.int32)
     heavy[kept] = weights[kept] / growth
     match = DampedMatch(weights=heavy.tobytes(), offset=int(heavy @ centre.astype(np.int64)) // CENTRE_PLACES)
-    saving = (len(weights) - len(kept)) * _COLUMN_COST
-    return Estimate(GroupQuery(damped=match, length=query.length), effort.doubt, saving, growth / effort.kept)
+    return Estimate(GroupQuery(damped=match, length=query.length), effort.doubt, growth / effort.kept)
 
 
 def _by_bin(blocks: GroupQuery, weights: Floats, bins: int) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
-from pitviper.compiled.simd import LANES, add_product, as_floats, load, lowest_bit, reaching, splat
+from pitviper.compiled.simd import LANES, add_product, as_floats, load, lowest_bit, prefetch, reaching, splat
 from pitviper.index.rows import MAX_ROWS, TILE_ROWS
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, ROW, SEGMENT, TOTAL, Hits, merge
 from pitviper.proto.v1.worker_pb2 import ScoreRequest
@@ -78,6 +78,7 @@ def _offer(
 ) -> None:
     count, floor, floor_id = state[_COUNT], state[_FLOOR], state[_FLOOR_ID]
     after, after_id, room = state[_AFTER], state[_AFTER_ID], fields.shape[1] - TILE_ROWS
+    identified = count
     factors, slack = multipliers.astype(np.float32), (len(multipliers) + 4) * _ROUNDING
     for tile in range(first - first % TILE_ROWS, end, TILE_ROWS):
         # Summed roughly, in vectors: most tiles hold no hit, and end here.
@@ -100,21 +101,27 @@ def _offer(
                 total += multipliers[group] * scores[group, column]
             if len(excluded) and excluded[row >> 3] >> (row & 7) & 1:
                 continue
-            if _is_worse(total, ids[row], floor, floor_id) or not _is_worse(total, ids[row], after, after_id):
+            # An id is far away in memory, so it is only sent for here, unless it must break a tie.
+            if total < floor or (total == floor and ids[row] > floor_id):
                 continue
-            fields[TOTAL, count], fields[IMAGE_ID, count] = total, ids[row]
-            fields[SEGMENT, count], fields[ROW, count] = segment, row
+            if total > after or (total == after and ids[row] <= after_id):
+                continue
+            prefetch(ids, row)
+            fields[TOTAL, count], fields[SEGMENT, count], fields[ROW, count] = total, segment, row
             count += 1
         if count > room:
+            _identify(fields, identified, count, ids)
             floor, floor_id = _higher_floor(fields[TOTAL, :count], fields[IMAGE_ID, :count], top)
             # Only a request that names one row again and again leaves too many.
-            count = min(_keep_above(fields, count, floor, floor_id), room)
+            count = identified = min(_keep_above(fields, count, floor, floor_id), room)
+    _identify(fields, identified, count, ids)
     state[_COUNT], state[_FLOOR], state[_FLOOR_ID] = count, floor, floor_id
 
 
 @kernel
-def _is_worse(total: int, image_id: int, other_total: int, other_id: int) -> bool:
-    return total < other_total or (total == other_total and image_id > other_id)
+def _identify(fields: NDArray[np.int64], first: int, end: int, ids: NDArray[np.int64]) -> None:
+    for slot in range(first, end):
+        fields[IMAGE_ID, slot] = ids[fields[ROW, slot]]
 
 
 @kernel

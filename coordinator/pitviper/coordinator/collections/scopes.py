@@ -1,6 +1,7 @@
 """The images of one generation that a query may return, as units of work and as a list to draw from."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.coordinator.collections.filters import Filter
+from pitviper.coordinator.costs import candidate_cost, row_cost
 from pitviper.index.rows import MAX_ROWS, pack_mask
 from pitviper.index.snapshot import Place, Snapshot
 from pitviper.proto.files import wire_file
-from pitviper.proto.v1.worker_pb2 import Unit
+from pitviper.proto.v1.worker_pb2 import GroupQuery, Unit
 
 
 class Filtered:
@@ -26,11 +28,13 @@ class Filtered:
         """Whole segments, but for those that the filter empties."""
         return [self._unit(segment) for segment, mask in enumerate(self.allowed) if mask.any()]
 
-    def narrowed(self, candidate_cost: float) -> list[Unit]:
-        """The same rows, as cheaply as they can be scored if a candidate costs this many rows of a range."""
-        if candidate_cost not in self._narrowed:
-            self._narrowed[candidate_cost] = [self._narrow(unit, candidate_cost) for unit in self.units]
-        return self._narrowed[candidate_cost]
+    def narrowed(self, queries: Sequence[GroupQuery] | None) -> list[Unit]:
+        """The same rows, as cheaply as these queries can score them. With None, all are in ranges."""
+        # To a power of two, so that few forms are kept.
+        ratio = 2 ** round(math.log2(candidate_cost(queries) / row_cost(queries))) if queries else math.inf
+        if ratio not in self._narrowed:
+            self._narrowed[ratio] = [self._narrow(unit, ratio) for unit in self.units]
+        return self._narrowed[ratio]
 
     def place(self, number: int) -> Place:
         return Place(*divmod(int(self._places[number]), MAX_ROWS))
@@ -50,14 +54,14 @@ class Filtered:
             unit.excluded = pack_mask(~allowed).tobytes()
         return unit
 
-    def _narrow(self, whole: Unit, candidate_cost: float) -> Unit:
+    def _narrow(self, whole: Unit, rows_per_candidate: float) -> Unit:
         if not whole.excluded:
             return whole
         rows, unit = np.flatnonzero(self.allowed[whole.segment]), Unit()
         unit.CopyFrom(whole)
         # A folder's images were indexed together, and a keyword's lie anywhere.
         unit.first_row, unit.end_row = rows.item(0), rows.item(-1) + 1
-        if len(rows) * candidate_cost < unit.end_row - unit.first_row:
+        if len(rows) * rows_per_candidate < unit.end_row - unit.first_row:
             unit.candidates, unit.excluded = rows.astype(np.uint16).tobytes(), b""
         return unit
 
@@ -78,7 +82,7 @@ class Listed:
                 units[-1].candidates = rows[start:stop].tobytes()
         return units
 
-    def narrowed(self, _candidate_cost: float) -> list[Unit]:
+    def narrowed(self, _queries: Sequence[GroupQuery] | None) -> list[Unit]:
         return self.units
 
     def place(self, number: int) -> Place:

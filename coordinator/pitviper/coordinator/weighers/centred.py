@@ -26,7 +26,6 @@ _REACH = 2
 _FITTING_CAPTION = 0.25
 # Among fewer images, a second call costs more than sketches save. They need few of the usual candidates.
 IMAGES_WORTH_SKETCHING, _DOUBT = 30_000, 0.4
-_SAVING_PER_DIMENSION = 0.06
 # A bin counts by its mean to this power, so a rare colour tells more. The floor is a share of the mean bin.
 _RARITY_POWER, _RARITY_FLOOR, _GREATEST_RARITY = -0.6, 0.3, 1 << 10
 
@@ -50,9 +49,7 @@ class VectorWeigher:
         stand_in = GroupQuery()
         stand_in.CopyFrom(weighed.query)
         stand_in.vectors.estimate = True
-        return weighed._replace(
-            estimate=Estimate(stand_in, self._doubt, self._kind.dimensions * _SAVING_PER_DIMENSION)
-        )
+        return weighed._replace(estimate=Estimate(stand_in, self._doubt))
 
     def weigh_caption(self, row: bytes) -> Weighed | None:
         """Captions lie far from all pictures, so this is not centred, and a sketch is too coarse for it."""

@@ -20,7 +20,6 @@ from pitviper.proto.v1.worker_pb2 import GroupQuery
 _FLAT_AND_ROUGH = 28, 44
 # The stand-in is blind to layout. The candidates needed were measured to grow like this with its weight.
 _USUAL_LAYOUT, _DOUBT_POWER = 0.035, 1.8
-_SAVING = 520
 
 
 class WeighedScene(NamedTuple):
@@ -57,6 +56,4 @@ class ObjectWeigher:
             return WeighedScene(weighed._replace(sign=-NEGATIVE_WEIGHT), example, learnt, first)
         stand_in = GroupQuery(objects=wire_scene(learnt.scene, estimate=True))
         doubt = max(1.0, float(learnt.weights[LAYOUT]) / _USUAL_LAYOUT) ** _DOUBT_POWER
-        return WeighedScene(
-            weighed._replace(estimate=Estimate(stand_in, doubt, _SAVING)), example, learnt, first
-        )
+        return WeighedScene(weighed._replace(estimate=Estimate(stand_in, doubt)), example, learnt, first)

@@ -27,8 +27,6 @@ class Estimate(NamedTuple):
     """None leaves the group out."""
     doubt: float
     """How many times the usual number of candidates it needs."""
-    saving: float
-    """About how many nanoseconds less a row takes."""
     gain: float = 1
     """A factor of its score."""
 

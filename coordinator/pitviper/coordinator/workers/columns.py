@@ -22,15 +22,16 @@ class Columns:
         self._lines: dict[str, list[int]] = defaultdict(list)
         for line, group in enumerate(whole.groups):
             self._lines[group.name].append(line)
-        self.parts = [(unit, name) for name in self._lines for unit in range(len(whole.units))]
-        """A unit's number and a group's name."""
+        self.names = list(self._lines)
+        """Of the groups. The parts of the work are each unit of the first, each of the second, and so on."""
+        self._parts = [(unit, name) for name in self.names for unit in range(len(whole.units))]
 
     def request_for(self, pieces: Sequence[Piece]) -> ScoreRequest:
-        names = {self.parts[piece.part][1] for piece in pieces}
+        names = {self._parts[piece.part][1] for piece in pieces}
         groups = [group for group in self._whole.groups if group.name in names]
         request = ScoreRequest(collection=self._whole.collection, groups=groups, columns=True)
         for part, first, end in pieces:
-            number, name = self.parts[part]
+            number, name = self._parts[part]
             whole = self._whole.units[number]
             unit = request.units.add(
                 catalog=whole.catalog, groups={name: whole.groups[name]}, first_row=first, end_row=end
@@ -44,7 +45,7 @@ class Columns:
         for pieces, reply in replies:
             columns = iter(reply.columns)
             for part, first, _ in pieces:
-                number, name = self.parts[part]
+                number, name = self._parts[part]
                 by_unit[number] += [(line, first, next(columns)) for line in self._lines[name]]
         best = BestHits.asked_for(whole)
         for number, unit in enumerate(whole.units):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pitviper.coordinator import paging, passes, search, stand_ins
+from pitviper.coordinator import paging, passes, pruning, search, stand_ins
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.store import Store
 from pitviper.proto.v1 import coordinator_pb2 as wire
@@ -163,3 +163,23 @@ def test_stand_ins_that_mislead_cost_more_passes_and_no_result(whole, monkeypatc
     monkeypatch.setattr(passes, "first_pass", by_chance)
     quick, exact = (whole.search(request_for((7, 1), top=30, exact=flag)) for flag in (False, True))
     assert listed(quick) == listed(exact)
+
+
+@pytest.mark.parametrize("shard_by", ["images", "features"])
+def test_candidates_that_all_lie_with_one_worker_get_their_true_scores(images, store, shard_by):
+    alike = {b"a/3": images[b"a/3"]} | {b"copy/%d" % n: images[b"a/3"] for n in range(300)}
+    others = {path: rows for path, rows in images.items() if path not in alike}
+    for segment in alike, others:
+        corpus.commit(store, segment, features=FEATURES)
+    coordinator = corpus.local_coordinator(store, workers=4, replicas=4, shard_by=shard_by)
+    quick, exact = (coordinator.search(request_for((3, 1), top=60, exact=flag)) for flag in (False, True))
+    assert listed(quick) == listed(exact)
+
+
+@given(
+    lines=st.lists(st.tuples(st.integers(0, 20), st.integers(1, 9)), min_size=1), enough=st.integers(0, 99)
+)
+def test_pruning_keeps_the_best_terms_that_fill_a_budget_and_those_that_tie(lines, enough):
+    merits, amounts = np.array(lines, float).T.copy()
+    least = max((merit for merit in merits if amounts[merits >= merit].sum() > enough), default=0)
+    assert pruning.leading(merits, amounts, enough + 0.5).tolist() == np.flatnonzero(merits >= least).tolist()

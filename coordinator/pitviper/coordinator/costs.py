@@ -6,16 +6,15 @@ A cost derives from the queries alone, so no layout changes a choice that is mad
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pitviper.compiled.jit import kernel
+from pitviper.coordinator.workers.placement import ROWS_WORTH_A_CALL
 from pitviper.features.kinds import Blocks
 from pitviper.index.blocks import BITMAP_ABOVE_ONE_IN
 from pitviper.proto.v1.worker_pb2 import GroupQuery
 
 USUAL_ROW = 20
 """By Viper's groups, against one example."""
-ROWS_WORTH_A_CALL = 16_384
-"""Scoring fewer usual rows takes less time than an extra call does."""
 CALL = USUAL_ROW * ROWS_WORTH_A_CALL
 KEEPING = 500
 """For each hit that a call returns: choosing, sending and merging it."""
@@ -37,9 +36,10 @@ def candidate_cost(queries: Iterable[GroupQuery]) -> float:
     return sum(map(_on_its_own, queries))
 
 
-def list_costs(shares: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each row, of terms that these shares of the images hold. `row_cost` assumes a usual mix."""
-    return np.where(shares * BITMAP_ABOVE_ONE_IN > 1, _BITMAP, shares * _POSTING) + _LIST
+@kernel
+def list_cost(share: float) -> float:
+    """For each row, of a term that this share of the images hold. `row_cost` assumes a usual mix."""
+    return (_BITMAP if share * BITMAP_ABOVE_ONE_IN > 1 else share * _POSTING) + _LIST
 
 
 def _in_a_range(query: GroupQuery) -> float:

@@ -3,27 +3,24 @@
 A stand-in derives from its query and from collection-wide counts, so no layout changes it.
 """
 
-import math
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pitviper.coordinator.costs import list_costs
 from pitviper.coordinator.plans import Plan
+from pitviper.coordinator.pruning import GREATEST_GAIN, by_bin, heavy_bins, leading, telling_terms
 from pitviper.coordinator.schemes import Floats
 from pitviper.coordinator.weighers.blocks import BlockWeigher
 from pitviper.coordinator.weighers.histograms import HistogramWeigher
 from pitviper.coordinator.weighers.weighed import Estimate, Weighed
-from pitviper.features.kinds import CENTRE_PLACES, FULL_SHARE
+from pitviper.features.kinds import FULL_SHARE
 from pitviper.proto.v1.worker_pb2 import DampedMatch, GroupQuery
 
 # Among fewer images, choosing a group's features takes longer than scoring all of them.
 IMAGES_WORTH_PRUNING = 20_000
 
-# The features that are kept stand for the others too, but for no more than this many times their weight.
-_GREATEST_GAIN = 32
+_HISTOGRAM_OF = {"colour-blocks": "colour-histogram", "texture-blocks": "texture-histogram"}
 # About what a share grows by when its damped form grows by 1.
 _SHARE_PER_DAMPED = 0.5
 # An intersection cannot stand for the blocks that are left out, so it has at least this doubt.
@@ -62,7 +59,7 @@ def first_pass(plan: Plan, images: int) -> FirstPass:
         if estimate.query:
             query = _copy(estimate.query)
             # Divided, so that no gain makes a total overflow.
-            gain = min(estimate.gain / _GREATEST_GAIN, 1)
+            gain = min(estimate.gain / GREATEST_GAIN, 1)
             query.name, query.multiplier = voice.group.name, round(voice.weighed.query.multiplier * gain)
             for collection in voice.group.collections:
                 queries[collection].append(query)
@@ -86,7 +83,7 @@ def _pruned(plan: Plan, effort: _Effort) -> dict[int, Estimate]:
     for number, ((group, weighed, _, _), share) in enumerate(plan.shares):
         if isinstance(group.weigher, BlockWeigher):
             estimates[number], rest = _telling_blocks(weighed.query, group.weigher.shares, effort, share)
-            unheard[group.name.removesuffix("-blocks") + "-histogram"] = weighed.query, rest
+            unheard[_HISTOGRAM_OF.get(group.name)] = weighed.query, rest
         elif weighed.query.HasField("histogram"):
             estimates[number] = _heavy_bins(weighed.query, effort)
         elif weighed.estimate and weighed.query.HasField("objects") and share < _LEAST_SHARE_OF_OBJECTS:
@@ -100,18 +97,12 @@ def _pruned(plan: Plan, effort: _Effort) -> dict[int, Estimate]:
 def _telling_blocks(
     query: GroupQuery, shares: Floats, effort: _Effort, share: float
 ) -> tuple[Estimate, Floats]:
-    """The features that tell most for what their lists cost. Then what each true weight is above theirs."""
+    """Then what each true weight is above the stand-in's."""
     terms, weights = np.frombuffer(query.terms, np.int64), np.frombuffer(query.weights, np.int32)
-    held, rest = shares[terms], weights.astype(np.float64)
-    costs = list_costs(held)
-    # Variance would favour common features more. But the rare ones find the examples' near copies.
-    kept = _leading(rest * rest * np.sqrt(np.sqrt(held)) / costs, costs, effort.lists * share)
+    kept, gain, rest = telling_terms(terms, weights, shares, effort.lists * share)
     pruned = GroupQuery(terms=terms[kept].tobytes(), weights=weights[kept].tobytes(), blocks=query.blocks)
     if query.HasField("length"):
         pruned.length.CopyFrom(query.length)
-    sizes = np.abs(rest)
-    gain = min(_GREATEST_GAIN, sizes.sum() / max(sizes[kept].sum(), 1))
-    rest[kept] *= 1 - gain
     return Estimate(pruned, effort.doubt, gain), rest
 
 
@@ -119,51 +110,31 @@ def _heavy_bins(query: GroupQuery, effort: _Effort) -> Estimate:
     terms, weights = np.frombuffer(query.terms, np.int64), np.frombuffer(query.weights, np.int32)
     caps, pruned = np.frombuffer(query.histogram.caps, np.int32), _copy(query)
     sizes = np.multiply(np.abs(weights), caps, dtype=np.float64)
-    kept = _leading(sizes, sizes, effort.kept * sizes.sum())
+    kept = leading(sizes, sizes, effort.kept * sizes.sum())
     pruned.terms, pruned.weights = terms[kept].tobytes(), weights[kept].tobytes()
     pruned.histogram.caps = caps[kept].tobytes()
     return Estimate(pruned, max(_BLIND_DOUBT, effort.doubt), 1 / effort.kept)
 
 
 def _heavy_damped_bins(
-    weighed: Weighed, effort: _Effort, blocks: tuple[GroupQuery, Floats] | None
+    weighed: Weighed, effort: _Effort, unheard: tuple[GroupQuery, Floats] | None
 ) -> Estimate:
     """An image is taken to have the mean in the other bins."""
     query = weighed.query
-    rarity, centre = np.frombuffer(query.length.squares, np.int32).reshape(2, -1)
-    weights = np.frombuffer(query.damped.weights, np.int32).astype(np.float64)
-    room = (weights * weights / rarity).sum()
-    if blocks and (worth := query.multiplier * query.length.unit / max(weighed.length, 1)):
-        weights += _by_bin(*blocks, len(weights)) * (_SHARE_PER_DAMPED / FULL_SHARE / worth)
-    sizes = weights * weights / rarity
-    kept = _leading(sizes, sizes, effort.kept * sizes.sum())
-    # No longer than the true weights, which cannot overflow.
-    growth, heavy = max(1.0, math.sqrt(sizes.sum() / room)), np.zeros(len(weights), np.int32)
-    heavy[kept] = weights[kept] / growth
-    match = DampedMatch(weights=heavy.tobytes(), offset=int(heavy @ centre.astype(np.int64)) // CENTRE_PLACES)
+    weights, measure = (
+        np.frombuffer(query.damped.weights, np.int32),
+        np.frombuffer(query.length.squares, np.int32),
+    )
+    if unheard and (worth := query.multiplier * query.length.unit / max(weighed.length, 1)):
+        blocks, rest = unheard
+        shape = blocks.blocks.positions, blocks.blocks.values, len(weights)
+        added = by_bin(np.frombuffer(blocks.terms, np.int64), rest, *shape)
+        added *= blocks.multiplier * _SHARE_PER_DAMPED / FULL_SHARE / worth
+    else:
+        added = np.zeros(len(weights))
+    heavy, offset, growth = heavy_bins(weights, added, measure, effort.kept)
+    match = DampedMatch(weights=heavy.tobytes(), offset=offset)
     return Estimate(GroupQuery(damped=match, length=query.length), effort.doubt, growth / effort.kept)
-
-
-def _by_bin(blocks: GroupQuery, weights: Floats, bins: int) -> Floats:
-    """What these weights add to the total of an image that is all in one bin, for each bin.
-
-    The histogram counts the values of its blocks, in one run of positions or in several. So it can stand
-    for the features that are left out, wherever they lie. That spares most of the candidates.
-    """
-    positions, values = blocks.blocks.positions, blocks.blocks.values
-    if bins % values or positions % (bins // values):
-        return np.zeros(bins)
-    terms, terms_per_run = np.frombuffer(blocks.terms, np.int64), positions * values // (bins // values)
-    sums = np.bincount(terms // terms_per_run * values + terms % values, weights, bins)
-    return np.multiply(sums, blocks.multiplier, dtype=np.float64)
-
-
-def _leading(merits: Floats, amounts: Floats, enough: float) -> NDArray[np.intp]:
-    """Those of the greatest merit, until their amounts add up to enough, and any that tie with the last."""
-    if not len(order := merits.argsort()[::-1]):
-        return order
-    last = min(int(amounts[order].cumsum().searchsorted(enough)), len(order) - 1)
-    return np.flatnonzero(merits >= merits[order[last]])
 
 
 def _copy(query: GroupQuery) -> GroupQuery:

@@ -1,6 +1,6 @@
 """Divide scores by their rows' lengths.
 
-Lengths cost a pass over a whole file, so they are kept. They are found by what they were computed
+Lengths cost a pass over a whole file, so their inverses are kept. They are found by what they were computed
 from, so an answer still depends on nothing but its request.
 """
 
@@ -38,22 +38,21 @@ class LengthNorm:
         """The scores are of the rows, or of those from `first` on. The scorer has checked the file."""
         key = checksum, self._digest
         with _lock:
-            lengths = _kept.get(key)
-        if lengths is None:
+            inverses = _kept.get(key)
+        if inverses is None:
             # A row of no length shares no term with any query.
-            lengths = np.sqrt(np.maximum(self._scorer.squared_lengths(file, self._squares), 1)).astype(
-                np.float32
-            )
+            squares = np.maximum(self._scorer.squared_lengths(file, self._squares), 1)
+            inverses = (1 / np.sqrt(squares)).astype(np.float32)
             with _lock:
-                _kept[key] = lengths
-        return partial(divide, scores, self._unit, lengths[first:], rows)
+                _kept[key] = inverses
+        return partial(divide, scores, self._unit, inverses[first:], rows)
 
 
 @kernel
 def divide(
-    scores: NDArray[np.int32], unit: float, lengths: NDArray[np.float32], rows: NDArray[np.uint16]
+    scores: NDArray[np.int32], unit: float, inverses: NDArray[np.float32], rows: NDArray[np.uint16]
 ) -> None:
     if len(rows):
-        lengths = lengths[rows]
+        inverses = inverses[rows]
     for at in range(len(scores)):
-        scores[at] = min(max(np.rint(scores[at] * unit / lengths[at]), _LOWEST), _HIGHEST)
+        scores[at] = min(max(np.rint(scores[at] * unit * inverses[at]), _LOWEST), _HIGHEST)

@@ -7,7 +7,8 @@ from operator import add
 from typing import NamedTuple
 
 from pitviper.coordinator.weighers.blocks import BlockWeigher
-from pitviper.coordinator.weighers.centred import DampedWeigher, VectorWeigher
+from pitviper.coordinator.weighers.centred import VectorWeigher
+from pitviper.coordinator.weighers.damped import DampedWeigher
 from pitviper.coordinator.weighers.histograms import HistogramWeigher
 from pitviper.coordinator.weighers.objects import ObjectWeigher
 from pitviper.coordinator.weighers.words import WordWeigher

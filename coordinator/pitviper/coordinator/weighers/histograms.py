@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pitviper.compiled.jit import kernel
 from pitviper.coordinator.schemes import Floats, Match, Rule, Scheme
-from pitviper.coordinator.weighers.centred import DampedWeigher
+from pitviper.coordinator.weighers.damped import DampedWeigher
 from pitviper.coordinator.weighers.weighed import SCALE, Pruning, Weighed
 from pitviper.features.kinds import FULL_SHARE, Histogram
 from pitviper.index.counts import TermCounts

@@ -64,9 +64,7 @@ class Fanout:
         tasks = self._tasks(units, "", request.groups, request.top * candidate_cost(request.again) / rows)
         allowance = self._allowances.get(collection, _FIRST_ALLOWANCE)
         request_for = partial(_request_for_hits, request, units, allowance / rows)
-        replies = self.run(
-            Work(collection, tasks, "Score", request_for, 1 + request.top * KEEPING / CALL)
-        )
+        replies = self.run(Work(collection, tasks, "Score", request_for, 1 + request.top * KEEPING / CALL))
         with Stage("merge"):
             lists = [decode_hits(reply.hits, len(request.again or request.groups)) for _, reply in replies]
             if len(lists) == 1:

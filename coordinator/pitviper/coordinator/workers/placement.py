@@ -9,7 +9,8 @@ from typing import Literal
 
 import xxhash
 
-from pitviper.coordinator.costs import ROWS_WORTH_A_CALL
+ROWS_WORTH_A_CALL = 16_384
+"""Scoring fewer rows against one example takes less time than the extra call does."""
 
 # A worker may hold this much more than its share, which is what keeps moves few.
 _SLACK = 1.1

@@ -40,14 +40,15 @@ def occasions(folder: Path, store: Path, table: Path | None, rescan_seconds: flo
         ).start()
         # A change between the first look and the first notice would go unseen.
         listening.wait(rescan_seconds)
-    quickest = float("inf")
+    quickest, has_idled = float("inf"), False
     while True:
         changed.clear()
         started = time.monotonic()
         yield
-        # The quickest round is the one that found nothing to do.
+        # The quickest round is one that found nothing to do, but only once there has been a quiet spell.
         quickest = min(quickest, time.monotonic() - started)
-        changed.wait(max(rescan_seconds, min(_IDLE_PER_BUSY_SECOND * quickest, 60 * rescan_seconds)))
+        spared = min(_IDLE_PER_BUSY_SECOND * quickest, 60 * rescan_seconds) if has_idled else 0
+        has_idled |= not changed.wait(max(rescan_seconds, spared))
 
 
 def _listen(

@@ -35,11 +35,13 @@ def report_matches(
     parts, pairs = np.zeros(len(MEASURES)), defaultdict[tuple[int, int], float](float)
     for query in queries:
         scene, worth = scene_of(query.objects), query.multiplier / scale
-        (partners,), (likenesses,), (own_parts,) = match(scene, rows)
-        parts += own_parts * worth
-        for number in np.flatnonzero(partners != UNMATCHED).tolist():
-            pairs[number, int(partners[number])] += worth * int(scene.gains[number] @ likenesses[number])
-    share.measures.extend(_measures(parts))
+        partners, likenesses, own_parts = match(scene, rows)
+        parts += own_parts[0] * worth
+        gains = (scene.gains * likenesses[0]).sum(axis=1).tolist()
+        for number, partner in enumerate(partners[0].tolist()):
+            if partner != UNMATCHED:
+                pairs[number, partner] += worth * gains[number]
+    share.measures.extend(_measures(parts.tolist()))
     for (number, partner), part in pairs.items():
         share.pairs.add(number=number, partner=partner, box=box_of(rows[0], partner), share=part)
 

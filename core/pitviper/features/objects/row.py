@@ -52,9 +52,8 @@ def objects_of(row: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def box_of(row: NDArray[np.uint8], number: int) -> list[float]:
     """An object's left, top, width and height, in fractions of the picture."""
-    corner, size = (
-        row[FRAME : FRAME + 2] / 256,
-        (row[FRAME + 2 :] + 1.0 - row[FRAME : FRAME + 2]) / 256,
-    )
-    start, end = objects_of(row)[LEFT:AREA, number].reshape(2, 2) / GRID * size
-    return [*(corner + start).tolist(), *(end - start).tolist()]
+    first_x, first_y, last_x, last_y = row[FRAME:].tolist()
+    left, top, right, bottom = objects_of(row)[LEFT:AREA, number].tolist()
+    across, down = (last_x + 1 - first_x) / GRID, (last_y + 1 - first_y) / GRID
+    box = first_x + left * across, first_y + top * down, (right - left) * across, (bottom - top) * down
+    return [side / 256 for side in box]

@@ -93,20 +93,26 @@ def _solve(lower: NDArray[np.float64], pull: NDArray[np.float64]) -> NDArray[np.
 @kernel
 def _lay(sketch: Sketch, warp: Warp, laid: NDArray[np.float32]) -> None:
     """Where the warp leads out of the sketch, the result is NaN."""
-    side = len(sketch)
-    middle = (side - 1) / 2
+    # Only the loop that fetches pixels is irregular, so the other two do a whole vector at once.
+    side, pixels, results = len(sketch), sketch.ravel(), laid.ravel()
+    middle, (x_by_x, x_by_y, x_shift), (y_by_x, y_by_y, y_shift) = (side - 1) / 2, warp[0], warp[1]
+    xs, ys, places = np.empty(sketch.size), np.empty(sketch.size), np.empty(sketch.size, np.uint32)
     for row in range(side):
         for column in range(side):
-            x = warp[0, 0] * (column - middle) + warp[0, 1] * (row - middle) + warp[0, 2] * side + middle
-            y = warp[1, 0] * (column - middle) + warp[1, 1] * (row - middle) + warp[1, 2] * side + middle
-            if 0 <= x < side - 1 and 0 <= y < side - 1:
-                left, top = int(x), int(y)
-                x, y = x - left, y - top
-                upper = sketch[top, left] * (1 - x) + sketch[top, left + 1] * x
-                lower = sketch[top + 1, left] * (1 - x) + sketch[top + 1, left + 1] * x
-                laid[row, column] = upper * (1 - y) + lower * y
-            else:
-                laid[row, column] = np.nan
+            x = x_by_x * (column - middle) + x_by_y * (row - middle) + x_shift * side + middle
+            y = y_by_x * (column - middle) + y_by_y * (row - middle) + y_shift * side + middle
+            is_within = (x >= 0) & (x < side - 1) & (y >= 0) & (y < side - 1)
+            left, top, pixel = np.floor(x), np.floor(y), np.uint64(row * side + column)
+            xs[pixel], ys[pixel] = x - left if is_within else np.nan, y - top
+            places[pixel] = top * side + left if is_within else 0.0
+    corners = np.empty((4, sketch.size), np.int8)
+    for at, place in enumerate(places):
+        for corner in range(4):
+            corners[corner, at] = pixels[np.uint64(place + corner // 2 * side + corner % 2)]
+    for at in range(len(results)):
+        upper = corners[0, at] * (1 - xs[at]) + corners[1, at] * xs[at]
+        lower = corners[2, at] * (1 - xs[at]) + corners[3, at] * xs[at]
+        results[at] = upper * (1 - ys[at]) + lower * ys[at]
 
 
 @kernel

@@ -22,11 +22,14 @@ class TermCounts:
         # Merged and not sorted, because a commit of one image must not sort a whole vocabulary.
         places = self.terms.searchsorted(other.terms)
         is_new = places == self.terms.searchsorted(other.terms, "right")
-        images = self.images.copy()
+        terms, images = self.terms, self.images.copy()
         images[places[~is_new]] += other.images[~is_new]
-        terms = np.insert(self.terms, places[is_new], other.terms[is_new])
-        images = np.insert(images, places[is_new], other.images[is_new])
-        return TermCounts(terms[images != 0], images[images != 0])
+        if is_new.any():
+            terms = np.insert(terms, places[is_new], other.terms[is_new])
+            images = np.insert(images, places[is_new], other.images[is_new])
+        return (
+            TermCounts(terms, images) if images.all() else TermCounts(terms[images != 0], images[images != 0])
+        )
 
     def __sub__(self, other: "TermCounts") -> "TermCounts":
         return self + TermCounts(other.terms, -other.images)

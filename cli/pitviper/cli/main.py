@@ -68,6 +68,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # gRPC would print each failure itself, beside the line that explains it.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Pydantic would read a file of every installed package to look for its plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     _allow_many_open_files()
     try:
         pitviper(prog_name="pitviper", standalone_mode=False)

@@ -8,7 +8,7 @@ entry point's name in `--features`. It takes the setting that may follow a colon
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -101,7 +101,8 @@ def learned_groups_of(features: Iterable[str]) -> list[LearnedGroup]:
 
 @cache
 def is_installed(feature: str) -> bool:
-    return feature.partition(":")[0] in entry_points(group=_ENTRY_POINTS).names
+    name = feature.partition(":")[0]
+    return name in _installed_with(name).names
 
 
 def unpinned(feature: str) -> str:
@@ -112,7 +113,7 @@ def unpinned(feature: str) -> str:
 @cache
 def _load(feature: str) -> tuple[FeatureGroup, ...]:
     name, _, setting = feature.partition(":")
-    installed = entry_points(group=_ENTRY_POINTS)
+    installed = _installed_with(name)
     if name not in installed.names:
         raise InvalidRequest(f"unknown features {name!r}; installed: {', '.join(sorted(installed.names))}")
     try:
@@ -121,3 +122,15 @@ def _load(feature: str) -> tuple[FeatureGroup, ...]:
         raise
     except Exception as error:
         raise InvalidRequest(f"the features {name!r} cannot be loaded: {error!r}") from error
+
+
+def _installed_with(name: str) -> EntryPoints:
+    """Looking reads a file of every package, so it is repeated only for one that may be newly installed."""
+    if name not in _installed().names:
+        _installed.cache_clear()
+    return _installed()
+
+
+@cache
+def _installed() -> EntryPoints:
+    return entry_points(group=_ENTRY_POINTS)

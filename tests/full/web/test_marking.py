@@ -8,13 +8,16 @@ from tests.support.gallery import folders_of
 from tests.support.pictures import THEMES, encoded, scene
 
 
-def ranked(site, liked, unliked=(), **options):
+def found_by(site, asked):
     """What the API itself says."""
-    sides = (liked, 1), (unliked, -1)
-    examples = [{"image": f"scenes/{path}", "relevance": sign} for paths, sign in sides for path in paths]
-    asked = {"examples": examples, "options": {"top": 20, **options}}
     reply = httpx.post(f"{site.origin}/api/v1/search", json=asked, trust_env=False, timeout=90)
     return [result["path"] for result in reply.json()["results"]]
+
+
+def ranked(site, liked, unliked=(), **options):
+    sides = (liked, 1), (unliked, -1)
+    examples = [{"image": f"scenes/{path}", "relevance": sign} for paths, sign in sides for path in paths]
+    return found_by(site, {"examples": examples, "options": {"top": 20, **options}})
 
 
 def test_marks_by_mouse_change_the_results_and_back_undoes_them(tab, site):
@@ -155,6 +158,24 @@ def test_two_algorithms_stand_side_by_side_and_share_their_marks(tab, site):
     for side, algorithm in ((left, "viper"), (right, "objects")):
         assert tab.shown(side)[:20] == ranked(site, ["red/0.jpg"], [marked], algorithm=algorithm)
     expect(right).to_contain_text("of the first 20 are on both sides")
+
+
+def test_some_objects_of_an_example_are_chosen_and_stay_in_the_link(tab, site):
+    tab.open("in=marks&algorithm=objects&like=marks/wanted.png").button("All objects").click()
+    tab.dialog.locator(".outline", has_text="2").click()
+    expect(tab.dialog.get_by_label("Object 2")).to_be_checked()
+    tab.button("Search", tab.dialog).click()
+    asked = {
+        "collections": ["marks"],
+        "examples": [{"image": "marks/wanted.png"}],
+        "options": {"algorithm": "objects", "top": 20},
+    }
+    assert tab.shown()[:20] == found_by(site, asked | {"objects": [1]}) != found_by(site, asked)
+    tab.page.reload()
+    tab.button("1 object").click()
+    expect(tab.dialog.get_by_role("checkbox")).to_have_count(2)
+    tab.button("Use all of them").click()
+    assert tab.shown()[:20] == found_by(site, asked)
 
 
 def test_the_plot_places_results_by_the_chosen_aspects(tab, site):

@@ -33,12 +33,15 @@ export const get = (path, query, signal) => call("GET", path, { query, signal })
 export async function search(asked, signal) {
   const form = new FormData();
   const examples = [];
-  for (const [number, { id, ...mark }] of asked.examples.entries()) {
+  for (const [number, { id, relevance, region }] of asked.examples.entries()) {
     const picture = await pictureOf(id);
     if (picture?.blob) form.set(`picture-${number}`, picture.blob, picture.path);
-    if (picture) examples.push({ ...mark, ...(picture.blob ? { upload: `picture-${number}` } : { image: id }) });
+    if (picture) examples.push({ relevance, region, ...(picture.blob ? { upload: `picture-${number}` } : { image: id }) });
   }
-  const json = { ...asked, examples, search_id: state.entry.thread };
+  // Without the file that they were chosen in, the objects' numbers would stand for another example's.
+  const query = asked.objects && (await pictureOf(asked.examples.find(({ relevance }) => relevance > 0).id));
+  const objects = query ? asked.objects : [];
+  const json = { ...asked, examples, objects, search_id: state.entry.thread };
   const hasUploads = examples.some((example) => example.upload);
   if (hasUploads) form.set("search", JSON.stringify(json));
   const answer = await call("POST", "search", { body: hasUploads ? form : json, signal });

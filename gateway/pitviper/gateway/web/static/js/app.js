@@ -14,6 +14,7 @@ import { DropZone } from "./search/bar.js";
 import { CollectionsDialog } from "./search/collections.js";
 import { Cropper } from "./search/crop.js";
 import { HistoryDialog, ShareDialog } from "./search/history.js";
+import { ObjectsDialog } from "./search/objects.js";
 import { Search } from "./search/search.js";
 import { SketchPad } from "./sketch/pad.js";
 import { show } from "./state/navigation.js";
@@ -33,6 +34,7 @@ const DIALOGS = {
   crop: Cropper,
   history: HistoryDialog,
   keys: KeysDialog,
+  objects: ObjectsDialog,
   share: ShareDialog,
   signIn: SignInDialog,
   sketch: SketchPad,

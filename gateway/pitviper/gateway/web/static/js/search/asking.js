@@ -4,10 +4,14 @@ import { search } from "../api.js";
 import { chosenCollections } from "../state/navigation.js";
 import { state } from "../state/store.js";
 
+export const OBJECTS = "objects";
+
 /** The search that is shown, by one of its methods. */
 export function askedBy({ algorithm, options }) {
   const { examples, text, folders, keywords } = state.place;
-  return { collections: chosenCollections(), examples, text, folders, keywords, options: { ...options, algorithm } };
+  const query = queryExampleOf(state.place);
+  const objects = algorithm === OBJECTS && query?.relevance > 0 ? query.objects : undefined;
+  return { collections: chosenCollections(), examples, objects, text, folders, keywords, options: { ...options, algorithm } };
 }
 
 export const withOptions = (asked, options) => ({ ...asked, options: { ...asked.options, ...options } });

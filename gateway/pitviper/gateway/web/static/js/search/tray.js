@@ -9,16 +9,17 @@ import { go, startSearch } from "../state/navigation.js";
 import { SKETCH, decoded } from "../state/pictures.js";
 import { isSearch } from "../state/place.js";
 import { openDialog, state } from "../state/store.js";
+import { ObjectsButton } from "./objects.js";
 
 function Example({ example }) {
   const picture = usePicture(example.id);
   const [isLiked, isSketch] = [example.relevance > 0, example.id.startsWith(SKETCH)];
   const changed = (changes) => replaceExample(example, { ...example, ...changes });
-  const redrawn = (shapes) => changed({ id: sketchId(shapes) });
+  const redrawn = (shapes) => changed({ id: sketchId(shapes), objects: [] });
   const edit = () =>
     isSketch
       ? openDialog("sketch", { shapes: shapesIn(example.id.slice(SKETCH.length)), onDone: redrawn })
-      : openDialog("crop", { picture, region: example.region, onDone: (region) => changed({ region }) });
+      : openDialog("crop", { picture, region: example.region, onDone: (region) => changed({ region, objects: [] }) });
   const remove = ({ target }) => {
     // Or the focus would go with the button, back to the top of the page.
     target.closest(".tray").lastElementChild.focus({ preventScroll: true });
@@ -62,6 +63,7 @@ export function Tray() {
         </ul>
         <${FileButton} as=${IconButton} icon="plus" label="Add a picture to the examples" multiple
           onFiles=${(files) => addExamples(...fileExamples(files))} />`}
+      <${ObjectsButton} />
       <${Filters} name="folders" icon="folder" read=${decoded} />
       <${Filters} name="keywords" icon="tag" />
       ${!examples.length && html`<p class="muted">${advice}</p>`}

@@ -4,7 +4,7 @@ import { Bar } from "../parts/controls.js";
 import { percent, titled } from "../parts/format.js";
 import { html } from "../parts/html.js";
 import { useLoaded } from "../parts/loading.js";
-import { explained, queryExampleOf } from "./asking.js";
+import { OBJECTS, explained, queryExampleOf } from "./asking.js";
 
 const UNSEEN_CHANGE = 0.005;
 
@@ -49,12 +49,12 @@ export function Weights({ asked }) {
       </div>
       <${Changes} label="Feature groups" before=${groupWeights(before)} after=${groupWeights(after)} />
       ${after.scene && html`
-        <details open=${asked.options.algorithm === "objects"}>
+        <details open=${asked.options.algorithm === OBJECTS}>
           <summary>Within objects</summary>
           <${Changes} label="Measures" before=${before.scene?.weights} after=${after.scene.weights} />
           ${after.scene.objects.map(({ object, colour, weights }) => html`
             <p class="row"><span class="swatch" style=${{ background: colour }} />Object ${object + 1}</p>
-            <${Changes} label=${`Object ${object + 1}`} before=${before.scene?.objects[object]?.weights}
+            <${Changes} label=${`Object ${object + 1}`} before=${before.scene?.objects.find((old) => old.object === object)?.weights}
               after=${weights} />`)}
         </details>`}
     </section>`;

@@ -7,16 +7,16 @@ const LISTS = { collections: "in", folders: "folder", keywords: "keyword" };
 const METHODS = [["algorithm", "options"], ["versus", "versus-options"]];
 const SIDES = ["left", "top", "width", "height"];
 
-/** An example's `id` is an image's, or `file:KEY`, or `sketch:SHAPES`. None of those holds an `@`. */
+/** An example is `ID@REGION@OBJECTS`. Its id is an image's, or `file:KEY`, or `sketch:SHAPES`, and holds no `@`. */
 function exampleIn([name, value]) {
-  const [id, box] = value.split("@");
+  const [id, box, objects] = value.split("@");
   const region = box ? Object.fromEntries(SIDES.map((side, index) => [side, Number(box.split(",")[index])])) : null;
-  return { id, relevance: name === "like" ? 1 : -1, region };
+  return { id, relevance: name === "like" ? 1 : -1, region, objects: objects?.split(",").map(Number) };
 }
 
-function writtenExample({ id, relevance, region }) {
-  const box = region ? `@${SIDES.map((side) => Number(region[side].toFixed(4)))}` : "";
-  return [relevance > 0 ? "like" : "unlike", id + box];
+function writtenExample({ id, relevance, region, objects = [] }) {
+  const box = region ? SIDES.map((side) => Number(region[side].toFixed(4))) : "";
+  return [relevance > 0 ? "like" : "unlike", `${id}@${box}@${objects}`.replace(/@+$/, "")];
 }
 
 function optionsIn(json) {

@@ -9,7 +9,7 @@ import { useLoaded } from "../parts/loading.js";
 import { Problem, Waiting } from "../parts/messages.js";
 import { Stage } from "../parts/stage.js";
 import { BasketButton, Marks, isPlainKey, pressedOn } from "../parts/tile.js";
-import { explained } from "../search/asking.js";
+import { OBJECTS, explained } from "../search/asking.js";
 import { Weights } from "../search/weights.js";
 import { liked, searchBy } from "../state/examples.js";
 import { adjust, closeImage, startSearch } from "../state/navigation.js";
@@ -61,7 +61,7 @@ export function Viewer({ images: latest, asked, onMore }) {
   const isRanked = Boolean(asked) && isSearch(asked);
   const details = useLoaded((signal) => get("image", { id }, signal), [id]);
   const why = useLoaded((signal) => isRanked && explained(asked, signal, id), [id, asked]);
-  const [shown, setShown] = useState(asked?.options.algorithm === "objects" ? "objects" : null);
+  const [shown, setShown] = useState(asked?.options.algorithm === OBJECTS ? OBJECTS : null);
   const shares = why.value?.result?.explanation ?? [];
   const matches = shares.find(({ group, pairs, blocks }) => group === shown && pairs.length + blocks.length);
   // The last picture's reasons hold the place of the next one's, so that the panel does not jump.

@@ -2,19 +2,12 @@
 
 import { Bar, Icon } from "../parts/controls.js";
 import { Cutout } from "../parts/cutout.js";
-import { counted, decimal, placed, titled } from "../parts/format.js";
+import { counted, decimal, titled } from "../parts/format.js";
 import { classes, html } from "../parts/html.js";
+import { Outlines } from "../parts/outlines.js";
 
-// Far apart, so that an object and its partner are told by colour as well as by number.
-const OUTLINES = ["#ffd43b", "#4dd4ff", "#ff6bd6", "#8ce99a", "#ff922b", "#b197fc", "#ffffff", "#ff6b6b"];
 const CELLS = 16;
 const MOST_PARTS = 9;
-
-function Outlines({ boxes }) {
-  return boxes.map((box) => html`
-    <span class="outline" style=${{ ...placed(box), "--colour": OUTLINES[box.object % OUTLINES.length] }}><span>
-      ${box.object + 1}</span></span>`);
-}
 
 /** Blocks come in several sizes that overlap, so each spreads its share over the cells that it covers. */
 function cellsOf(blocks) {
@@ -54,7 +47,7 @@ function Detail({ share, scene, example }) {
       <small>Bright blocks matched, and a stronger yellow counted more. Red ones matched a bad example.</small>`;
   }
   return html`
-    <small>Objects with a partner, which has the same number: ${share.pairs.length} of ${scene.objects.length}.</small>
+    <small>${share.pairs.length} of ${scene.objects.length} matched. Partners have the same number.</small>
     <${Cutout} key=${example.id} example=${example}><${Outlines} boxes=${scene.objects} /><//>
     <${Parts} parts=${share.measures} />`;
 }

@@ -37,14 +37,11 @@ def test_a_late_reply_never_replaces_a_newer_one_and_back_asks_again(tab):
     assert sorted(tab.shown()) == ["green/1.jpg", "green/2.jpg"]
 
 
-@pytest.mark.parametrize("link", [RED, f"{RED}&versus=adefault"])
-def test_a_search_that_is_on_its_way_still_arrives_in_a_comparison(tab, link):
+@pytest.mark.parametrize("link", [RED, f"{RED}&versus=adefault"], ids=["on", "off"])
+def test_a_search_that_is_on_its_way_outlasts_a_switch_of_comparing(tab, link):
     with tab.holding(SEARCH):
-        tab.open(link)
-        if link == RED:
-            tab.button("Compare").click()
-        tab.page.get_by_label("Right algorithm").select_option("objects")
-    assert tab.shown(tab.page.get_by_role("region", name="Left side"))[0] == "red/0.jpg"
+        tab.open(link).button("Compare").click()
+    assert tab.shown()[0] == "red/0.jpg"
 
 
 def test_a_key_marks_the_picture_in_focus_while_a_new_search_is_on_its_way(tab):

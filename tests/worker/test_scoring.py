@@ -9,7 +9,7 @@ from pitviper.errors import InvalidRequest
 from pitviper.index.catalog import image_ids
 from pitviper.index.rows import MAX_ROWS, pack_mask
 from pitviper.index.store import Store
-from pitviper.proto.hits import UNSCORED, decode_hits
+from pitviper.proto.hits import decode_hits
 from pitviper.proto.v1.worker_pb2 import BlockMatch, File, GroupQuery, Rank, ScoreRequest, Unit
 from pitviper.worker.scoring import score
 from tests.support import corpus
@@ -102,20 +102,16 @@ def test_the_kernels_equal_the_obvious_scorer(shard, seed, names, share, ends, t
     assert shard.hits(shard.request(queries, top, **unit)) == shard.obvious_hits(queries, rows)[:top]
 
 
-@pytest.mark.parametrize("top_again", [0, 25, 40, 1000])
-def test_a_second_pass_gives_the_first_ones_best_hits_other_scores(shard, top_again):
+def test_a_second_pass_gives_the_first_ones_hits_other_scores(shard):
     first, again = (
         [random_query(name, np.random.default_rng(seed)) for name in names]
         for seed, names in enumerate([["bytes"], KINDS])
     )
     request = shard.request(first, top=40)
     request.again.extend(again)
-    request.top_again = top_again
     hits = decode_hits(score(shard.store, request).hits, len(again)).tolist()
     assert [hit[:4] for hit in hits] == [hit[:4] for hit in shard.obvious_hits(first, range(ROWS))[:40]]
-    scored, others = hits[: request.top_again], hits[request.top_again :]
-    assert [hit[4:] for hit in scored] == [shard.obvious_hits(again, [hit[3]])[0][4:] for hit in scored]
-    assert {score for hit in others for score in hit[4:]} <= {UNSCORED}
+    assert [hit[4:] for hit in hits] == [shard.obvious_hits(again, [hit[3]])[0][4:] for hit in hits]
 
 
 def test_the_last_row_of_a_full_segment_is_reached(tmp_path):

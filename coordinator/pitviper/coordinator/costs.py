@@ -8,14 +8,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from pitviper.compiled.jit import kernel
-from pitviper.coordinator.workers.placement import ROWS_WORTH_A_CALL
 from pitviper.features.kinds import Blocks
 from pitviper.index.blocks import BITMAP_ABOVE_ONE_IN
 from pitviper.proto.v1.worker_pb2 import GroupQuery
 
 USUAL_ROW = 20
 """By Viper's groups, against one example."""
-CALL = USUAL_ROW * ROWS_WORTH_A_CALL
 KEEPING = 500
 """For each hit that a call returns: choosing, sending and merging it."""
 

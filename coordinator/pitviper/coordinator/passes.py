@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitviper.coordinator.collections.scopes import Filtered, Scope
-from pitviper.coordinator.costs import CALL, KEEPING, candidate_cost, row_cost
+from pitviper.coordinator.costs import KEEPING, candidate_cost, row_cost
 from pitviper.coordinator.plans import Plan
 from pitviper.coordinator.ranking import HOME, follow, rank
 from pitviper.coordinator.stand_ins import FirstPass, first_pass
@@ -19,8 +19,8 @@ from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
 
-# Choosing the stand-ins, and beginning the second pass.
-_PASS_COST = 2 * CALL
+# Choosing the stand-ins, and beginning the second pass, in the unit of `costs`.
+_PASS_COST = 600_000
 _FEWEST_IMAGES = 2000
 # Among this many images, the best 30 were measured to lie within the stand-ins' best 120.
 _USUAL_IMAGES, _SPARE, _CANDIDATES_PER_RESULT = 20_000, 30, 3

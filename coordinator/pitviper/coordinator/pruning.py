@@ -32,7 +32,7 @@ def telling_terms(
     kept = leading(merits, costs, budget)
     for at in kept:
         kept_weight += abs(np.int64(weights[at]))
-    gain = min(GREATEST_GAIN, all_weight / max(kept_weight, 1))
+    gain = min(GREATEST_GAIN, float(all_weight) / max(float(kept_weight), 1))
     for at in kept:
         rest[at] *= 1 - gain
     return kept, gain, rest

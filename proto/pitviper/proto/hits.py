@@ -10,18 +10,10 @@ from pitviper.compiled.jit import kernel
 Hits = NDArray[np.int64]
 
 TOTAL, IMAGE_ID, SEGMENT, ROW, FIRST_GROUP = range(5)
-UNSCORED = -(2**63)
 
 
 def decode_hits(content: bytes, groups: int) -> Hits:
     return np.frombuffer(content, np.int64).reshape(-1, FIRST_GROUP + groups)
-
-
-def unscored(hits: Hits, groups: int) -> Hits:
-    """The same hits, with room for their scores in other groups."""
-    blank = np.full((len(hits), FIRST_GROUP + groups), UNSCORED)
-    blank[:, :FIRST_GROUP] = hits[:, :FIRST_GROUP]
-    return blank
 
 
 def merge(lists: Sequence[Hits], top: int) -> Hits:

@@ -20,6 +20,8 @@ Cancel = Callable[[], object]
 Handlers = Mapping[str, Callable[[Any], Any]]
 """A role's calls, by the names that its `.proto` file gives them."""
 
+_OPEN_SECONDS = 60
+
 
 class Link(Protocol):
     def start(self, method: str, request: Any, seconds: float, deliver: Deliver) -> Cancel:
@@ -45,6 +47,8 @@ class RemoteLink:
             )
             for method in service.methods
         }
+        self._watch: Any = self._channel.unary_stream("/grpc.health.v1.Health/Watch")
+        self._open_call: Any = None
 
     def start(self, method: str, request: Any, seconds: float, deliver: Deliver) -> Cancel:
         def finish(call: Any) -> None:
@@ -54,6 +58,7 @@ class RemoteLink:
                 deliver(error_of(call, self._label) if call.exception() else call.result())
 
         try:
+            self._keep_a_call_open()
             call = self._methods[method].future(request, seconds, self._metadata())
         except ValueError:
             deliver(self._closed())
@@ -71,6 +76,11 @@ class RemoteLink:
 
     def close(self) -> None:
         self._channel.close()
+
+    def _keep_a_call_open(self) -> None:
+        """While a channel has none, gRPC starts a thread for each new one, and waits until that runs."""
+        if not self._open_call or self._open_call.done():
+            self._open_call = self._watch(b"", _OPEN_SECONDS)
 
     def _metadata(self) -> tuple[tuple[str, str], ...]:
         return (*self._token, (QUERY_KEY, query)) if (query := query_id.get()) else self._token

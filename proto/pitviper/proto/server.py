@@ -4,6 +4,7 @@ import hmac
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import grpc
@@ -23,6 +24,27 @@ DRAIN_SECONDS = 25
 _log = logging.getLogger(__name__)
 
 
+class _Health(health.HealthServicer):
+    """A watch never ends by itself, and a server that stops would wait for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._watches: set[grpc.ServicerContext] = set()
+        self._has_ended = False
+
+    def Watch(self, request: Any, context: Any, send_response_callback: Any = None) -> Any:
+        self._watches.add(context)
+        if self._has_ended or not context.add_callback(partial(self._watches.discard, context)):
+            self._watches.discard(context)
+            context.abort(grpc.StatusCode.UNAVAILABLE, "the server is stopping")
+        return super().Watch(request, context, send_response_callback)
+
+    def end_watches(self) -> None:
+        self._has_ended = True
+        for context in self._watches.copy():
+            context.cancel()
+
+
 class RoleServer:
     """It holds its port from the start, and refuses a call past MOST_CALLS rather than queue it."""
 
@@ -35,7 +57,7 @@ class RoleServer:
         self._server = grpc.server(
             ThreadPoolExecutor(MOST_CALLS), options=options, maximum_concurrent_rpcs=MOST_CALLS
         )
-        self._health = health.HealthServicer()
+        self._health = _Health()
         try:
             if security.certificate and security.key:
                 pair = security.key.read_bytes(), security.certificate.read_bytes()
@@ -67,7 +89,9 @@ class RoleServer:
     def close(self) -> None:
         """New calls are turned away, for their callers to take elsewhere. Those in hand are finished."""
         self._health.enter_graceful_shutdown()
-        self._server.stop(DRAIN_SECONDS).wait()
+        stopped = self._server.stop(DRAIN_SECONDS)
+        self._health.end_watches()
+        stopped.wait()
 
     def _guarded(
         self, name: str, handler: Callable[[Any], Any]

@@ -11,7 +11,7 @@ from pitviper.index.arrays import Arrays
 from pitviper.index.rows import MAX_ROWS, padded
 from pitviper.index.store import Store
 from pitviper.proto.files import stored
-from pitviper.proto.hits import FIRST_GROUP, ROW, SEGMENT, Hits, unscored
+from pitviper.proto.hits import FIRST_GROUP, ROW, SEGMENT, Hits
 from pitviper.proto.selection import BestHits
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, ScoreResponse, Unit
 from pitviper.worker.checks import array_of, require
@@ -33,10 +33,7 @@ def score(store: Store, request: ScoreRequest) -> ScoreResponse:
     best = BestHits.asked_for(request)
     _run(job for unit in units for job in scoring.offering(unit, best))
     hits = best.hits()
-    if request.again:
-        hits = unscored(hits, len(request.again))
-        _rescore(hits[: request.top_again], units, request.again)
-    return ScoreResponse(hits=hits.tobytes())
+    return ScoreResponse(hits=(_rescored(hits, units, request.again) if request.again else hits).tobytes())
 
 
 class _OpenUnit:
@@ -108,7 +105,7 @@ class _Scoring:
                 yield norm.dividing(file, checksum, start, rows, filled)
 
 
-def _rescore(hits: Hits, units: Sequence[_OpenUnit], queries: Sequence[GroupQuery]) -> None:
+def _rescored(hits: Hits, units: Sequence[_OpenUnit], queries: Sequence[GroupQuery]) -> Hits:
     homes = {unit.segment: unit for unit in units}
     require(
         all(len(unit.ids) == len(homes[unit.segment].ids) for unit in units), "two segments have one number"
@@ -126,7 +123,10 @@ def _rescore(hits: Hits, units: Sequence[_OpenUnit], queries: Sequence[GroupQuer
     ]
     # A group at a time, so that its weights stay in the processor's cache.
     _run(job for alike in zip(*jobs, strict=True) for job in alike)
-    hits[order, FIRST_GROUP:] = scoring.scores[:, : len(hits)].T
+    rescored = np.empty((len(hits), FIRST_GROUP + len(queries)), np.int64)
+    rescored[:, :FIRST_GROUP] = hits[:, :FIRST_GROUP]
+    rescored[order, FIRST_GROUP:] = scoring.scores[:, : len(hits)].T
+    return rescored
 
 
 def _run(jobs: Iterable[Job]) -> None:

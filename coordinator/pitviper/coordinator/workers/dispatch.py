@@ -46,8 +46,10 @@ class Work(NamedTuple):
     tasks: Sequence[Task]
     method: str
     request_for: Callable[[Sequence[Piece]], Any]
-    call_cost: float = 1
-    """Above 1 if each call does work that does not shrink with its rows."""
+
+
+def cost_of(pieces: Iterable[Piece], tasks: Sequence[Task]) -> float:
+    return sum(tasks[n].cost * (end - first) / (tasks[n].end - tasks[n].first) for n, first, end in pieces)
 
 
 @dataclass(eq=False)
@@ -105,9 +107,7 @@ class Dispatch:
             self._missing = {Piece(number, part.first, part.end) for number, part in enumerate(parts)}
             self._retry()
             return
-        shares = divide(
-            parts, {peer: len(peer.calls) for own in holders for peer in own}, self._work.call_cost
-        )
+        shares = divide(parts, {peer: len(peer.calls) for own in dict.fromkeys(holders) for peer in own})
         for number, (worker, pieces) in enumerate(shares.items(), 1):
             self._missing.update(pieces)
             self._start(worker, pieces, is_last=number == len(shares))
@@ -118,10 +118,7 @@ class Dispatch:
         return tuple([peer for peer in warm if not peer.is_slow] or warm or cluster.meant(collection, shard))
 
     def _start(self, worker: Peer, pieces: Sequence[Piece], *, is_last: bool = False) -> None:
-        tasks = self._work.tasks
-        cost = sum(
-            tasks[n].cost * (end - first) / (tasks[n].end - tasks[n].first) for n, first, end in pieces
-        )
+        cost = cost_of(pieces, self._work.tasks)
         self._running.append(attempt := _Attempt(worker, pieces, cost, time.monotonic()))
         request, deliver = self._work.request_for(pieces), partial(self._deliver, attempt)
         # This thread has nothing else to do until it is time to hedge, so it makes one call itself. It

@@ -27,16 +27,14 @@ class Part(NamedTuple, Generic[Holder]):
     is_divisible: bool = True
 
 
-def divide(
-    parts: Sequence[Part[Holder]], loads: Mapping[Holder, int], call_cost: float = 1
-) -> dict[Holder, list[Piece]]:
+def divide(parts: Sequence[Part[Holder]], loads: Mapping[Holder, int]) -> dict[Holder, list[Piece]]:
     """Every row is in exactly one piece. `loads` has each holder's calls in hand."""
     alike: dict[tuple[Holder, ...], list[int]] = defaultdict(list)
     for number, part in enumerate(parts):
         alike[part.holders].append(number)
     total = sum(part.cost for part in parts)
     reluctance = 1 + _RELUCTANCE_PER_CALL_IN_HAND * sum(loads.values()) / max(1, len(loads))
-    chosen = set(sorted(loads, key=loads.__getitem__)[: int(total / reluctance / call_cost)])
+    chosen = set(sorted(loads, key=loads.__getitem__)[: int(total / reluctance)])
     for able in alike:
         if chosen.isdisjoint(able):
             chosen.add(min(able, key=loads.__getitem__))

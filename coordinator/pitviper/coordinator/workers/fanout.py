@@ -4,76 +4,76 @@ Sharded by images, each worker returns its best hits, and the best of those are 
 Sharded by features, no worker knows a total, so each returns its groups' scores for every row.
 """
 
-import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from pitviper.coordinator.collections.scopes import Listed
-from pitviper.coordinator.costs import CALL, KEEPING, USUAL_ROW, candidate_cost, row_cost
+from pitviper.coordinator.costs import KEEPING, USUAL_ROW, candidate_cost, row_cost
 from pitviper.coordinator.workers.cluster import Cluster
 from pitviper.coordinator.workers.columns import Columns
-from pitviper.coordinator.workers.dispatch import Dispatch, Task, Work
+from pitviper.coordinator.workers.dispatch import Dispatch, Task, Work, cost_of
 from pitviper.coordinator.workers.division import Piece
 from pitviper.coordinator.workers.pace import Pace
+from pitviper.coordinator.workers.quotas import Quotas, may_have_more
 from pitviper.index.snapshot import Snapshot
-from pitviper.proto.hits import (
-    FIRST_GROUP,
-    IMAGE_ID,
-    ROW,
-    SEGMENT,
-    UNSCORED,
-    Hits,
-    decode_hits,
-    merge,
-    unscored,
-)
+from pitviper.proto.hits import IMAGE_ID, ROW, SEGMENT, TOTAL, Hits, decode_hits, merge
 from pitviper.proto.v1.worker_pb2 import GroupQuery, ScoreRequest, Unit
 from pitviper.telemetry.metrics import Stage
 
-# A worker rescores more than its share of the candidates, as like images often lie together. That
-# allowance follows each collection's queries, and settles where one in ten needs a second call.
-_FIRST_ALLOWANCE, _IF_ENOUGH, _IF_SHORT = 1.5, 0.99, 1.1
+
+class _Reply(NamedTuple):
+    asked: ScoreRequest
+    hits: Hits
 
 
 class Fanout:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster, self._pace = cluster, Pace()
-        self._allowances: dict[str, float] = {}
+        self._quotas: defaultdict[str, Quotas] = defaultdict(Quotas)
         self._worth_a_call = USUAL_ROW * cluster.layout.rows_worth_a_call
 
     def best(self, request: ScoreRequest, snapshot: Snapshot) -> Hits:
         if self.cluster.layout.shard_by == "features" or not request.groups or not request.units:
             hits = self._best_by_columns(request, snapshot)
-            hits = unscored(hits, len(request.again)) if request.again else hits
-        else:
-            hits = self._best_by_hits(request)
-        if request.again and len(late := np.flatnonzero(hits[:, FIRST_GROUP] == UNSCORED)):
-            hits[late, FIRST_GROUP:] = self._scores_of(hits[late], request.again, snapshot)
-        return hits
+            return self._rescored(hits, request, snapshot) if request.again else hits
+        quotas, top = self._quotas[request.collection], request.top
+        replies = self._hits_in(request.units, request, partial(quotas.quota, top))
+        if len(replies) == 1:
+            return replies[0].hits
+        with Stage("merge"):
+            best = merge([reply.hits for reply in replies], top)
+        short = [reply.asked for reply in replies if may_have_more(reply.hits, reply.asked.top, best, top)]
+        if request.again or short:
+            quotas.note(were_enough=not short)
+        if not short:
+            return best
+        replies = self._hits_in([unit for asked in short for unit in asked.units], request, lambda _: top)
+        return merge([best, *(reply.hits for reply in replies)], top)
 
     def run(self, work: Work) -> list[tuple[Sequence[Piece], Any]]:
         with Stage("workers"):
             return Dispatch(self.cluster, self._pace, work).run()
 
-    def _best_by_hits(self, request: ScoreRequest) -> Hits:
-        collection, units = request.collection, list(request.units)
+    def _hits_in(
+        self, units: Sequence[Unit], request: ScoreRequest, quota_of: Callable[[float], int]
+    ) -> list[_Reply]:
+        """`quota_of` takes a worker's share of the work."""
+        for_a_hit = KEEPING + candidate_cost(request.again)
         rows = sum(unit.end_row - unit.first_row for unit in units)
-        tasks = self._tasks(units, "", request.groups, request.top * candidate_cost(request.again) / rows)
-        allowance = self._allowances.get(collection, _FIRST_ALLOWANCE)
-        request_for = partial(_request_for_hits, request, units, allowance / rows)
-        replies = self.run(Work(collection, tasks, "Score", request_for, 1 + request.top * KEEPING / CALL))
-        with Stage("merge"):
-            lists = [decode_hits(reply.hits, len(request.again or request.groups)) for _, reply in replies]
-            if len(lists) == 1:
-                return lists[0]
-            hits = merge(lists, request.top)
-        if request.again:
-            is_short = UNSCORED in hits[:, FIRST_GROUP]
-            self._allowances[collection] = max(1, allowance * (_IF_SHORT if is_short else _IF_ENOUGH))
-        return hits
+        tasks = self._tasks(units, "", request.groups, request.top * for_a_hit / rows)
+        whole, asked = sum(task.cost for task in tasks), dict[tuple[Piece, ...], ScoreRequest]()
+
+        def request_for(pieces: Sequence[Piece]) -> ScoreRequest:
+            # The same pieces are always asked for the same, so it is known what a reply answers.
+            if (key := tuple(pieces)) not in asked:
+                asked[key] = _request_for(pieces, units, request, quota_of(cost_of(pieces, tasks) / whole))
+            return asked[key]
+
+        replies = self.run(Work(request.collection, tasks, "Score", request_for))
+        groups = len(request.again or request.groups)
+        return [_Reply(request_for(pieces), decode_hits(reply.hits, groups)) for pieces, reply in replies]
 
     def _best_by_columns(self, request: ScoreRequest, snapshot: Snapshot) -> Hits:
         columns = Columns(request)
@@ -86,12 +86,14 @@ class Fanout:
         with Stage("merge"):
             return columns.best(replies, snapshot)
 
-    def _scores_of(self, hits: Hits, queries: Sequence[GroupQuery], snapshot: Snapshot) -> Hits:
+    def _rescored(self, hits: Hits, request: ScoreRequest, snapshot: Snapshot) -> Hits:
         units = Listed(snapshot, hits[:, [SEGMENT, ROW]]).units
-        request = ScoreRequest(collection=snapshot.collection, groups=queries, units=units, top=len(hits))
-        scored = self.best(request, snapshot)
-        order = scored[:, IMAGE_ID].argsort()
-        return scored[order[scored[order, IMAGE_ID].searchsorted(hits[:, IMAGE_ID])], FIRST_GROUP:]
+        again = ScoreRequest(collection=request.collection, groups=request.again, units=units, top=len(hits))
+        true = self._best_by_columns(again, snapshot)
+        ids = true[:, IMAGE_ID]
+        true = true[(order := ids.argsort())[ids[order].searchsorted(hits[:, IMAGE_ID])]]
+        true[:, TOTAL] = hits[:, TOTAL]
+        return true
 
     def _tasks(
         self, units: Sequence[Unit], group: str, queries: Sequence[GroupQuery], further_row_cost: float = 0
@@ -109,18 +111,16 @@ class Fanout:
         return tasks
 
 
-def _request_for_hits(
-    whole: ScoreRequest, units: Sequence[Unit], rescored_per_row: float, pieces: Sequence[Piece]
+def _request_for(
+    pieces: Sequence[Piece], units: Sequence[Unit], whole: ScoreRequest, top: int
 ) -> ScoreRequest:
-    share = min(1, rescored_per_row * sum(end - first for _, first, end in pieces))
     request = ScoreRequest(
         collection=whole.collection,
         groups=whole.groups,
         units=[units[piece.part] for piece in pieces],
-        top=whole.top,
+        top=top,
         after=whole.after if whole.HasField("after") else None,
         again=whole.again,
-        top_again=math.ceil(whole.top * share),
     )
     for unit, (_, first, end) in zip(request.units, pieces, strict=True):
         unit.first_row, unit.end_row = first, end

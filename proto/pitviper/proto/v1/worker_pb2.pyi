@@ -29,14 +29,11 @@ class ScoreRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     AGAIN_FIELD_NUMBER: _builtins.int
-    TOP_AGAIN_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     top: _builtins.int
     """How many hits to return, at most, over all units. At least 1."""
     columns: _builtins.bool
     """Asks for `columns` in place of hits. A unit is then scored only in the groups whose files it names."""
-    top_again: _builtins.int
-    """Only so many of the best are scored again. The others have the lowest int64 for each score."""
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupQuery]:
         """Any of the collection's groups, each any number of times. Only these groups' files are opened."""
@@ -63,11 +60,10 @@ class ScoreRequest(_message.Message):
         after: Global___Rank | None = ...,
         columns: _builtins.bool = ...,
         again: _abc.Iterable[Global___GroupQuery] | None = ...,
-        top_again: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "again", b"again", "collection", b"collection", "columns", b"columns", "groups", b"groups", "top", b"top", "top_again", b"top_again", "units", b"units"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "again", b"again", "collection", b"collection", "columns", b"columns", "groups", b"groups", "top", b"top", "units", b"units"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psutil
+
 from benchmarks import (
     browsing,
     cluster,
@@ -85,10 +87,18 @@ def main() -> None:
         workspace = Workspace(arguments.data.resolve(), (arguments.work or Path(temporary)).resolve())
         for name in arguments.names or BENCHMARKS:
             print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+            before = psutil.cpu_times()
             for figure in BENCHMARKS[name].measure(workspace):
                 print(figure, flush=True)
                 missed += figure.missed
+            _report_theft(before, psutil.cpu_times())
     sys.exit(f"\n{missed} targets missed" if missed else 0)
+
+
+def _report_theft(before: tuple, after: tuple) -> None:
+    """On a crowded host each wake-up of a core waits. A search has many, and a peer's one thread none."""
+    if stolen := getattr(after, "steal", 0) - getattr(before, "steal", 0):
+        print(f"  (other virtual machines took {stolen / (sum(after) - sum(before)):.1%} of the cores' time)")
 
 
 if __name__ == "__main__":

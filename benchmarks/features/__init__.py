@@ -42,7 +42,10 @@ def _times(workspace: Workspace, folder: Path) -> Iterator[tuple[Cell, float]]:
     with tempfile.TemporaryDirectory(dir=workspace.work) as scratch:
         link_copy(original, store := Path(scratch) / "store")
         new = Inventor(folder, sorted(workspace.data.glob("emoji/*/*")), Path(scratch))
-        command, rescan = Command(store, name), rescan_command(workspace, folder, store)
+        command = Command(store, name)
+        rescan = partial(
+            subprocess.run, rescan_command(workspace, folder, store), check=True, capture_output=True
+        )
         with Server(store, "--learn-every", 0) as server:
             teach(server, new)
             server.process.terminate()  # It writes its log out first.
@@ -50,7 +53,9 @@ def _times(workspace: Workspace, folder: Path) -> Iterator[tuple[Cell, float]]:
         for label, call in {
             "`--help`": partial(run, "--help", check=True),
             "`collections`": command.command("collections"),
-            "rescan, with its table": partial(subprocess.run, rescan, check=True, capture_output=True),
+            # The copy has no receipt for the table, so the first run compares every row.
+            "rescan, checking its table": rescan,
+            "rescan, with a table that it knows": rescan,
             f"learn from {TAUGHT_SEARCHES} searches": command.command("learn", "update"),
         }.items():
             yield (label, "command"), _seconds(call)

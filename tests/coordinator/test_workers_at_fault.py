@@ -15,7 +15,7 @@ from pitviper.coordinator.workers.placement import Layout
 from pitviper.errors import Overloaded, StoreError, Unavailable, Unreachable
 from pitviper.index.manifest import publish_manifest, read_manifest
 from pitviper.index.store import Store
-from pitviper.proto import peers, server
+from pitviper.proto import links, peers, server
 from pitviper.proto.discovery import Discovery
 from pitviper.proto.security import Security
 from pitviper.proto.server import RoleServer
@@ -312,3 +312,12 @@ def test_a_shard_stays_ready_when_a_feature_is_removed(rig):
     wait_for(lambda: rig.status().collections[0].generation == following)
     wanted = rig.workers["a"]._holding._wanted
     wait_for(lambda: {(len(w.shard.files), w.is_held) for w in wanted.copy().values()} == {(2, True)})
+
+
+def test_a_worker_stops_at_once_although_a_coordinator_keeps_a_call_open(rig, monkeypatch):
+    monkeypatch.setattr(server, "DRAIN_SECONDS", 600)
+    monkeypatch.setattr(links, "_OPEN_SECONDS", 600)
+    rig.start("a")
+    wait_for(lambda: rig.servers["a"]._health._watches)
+    (closing_it := threading.Thread(target=rig.servers["a"].close, daemon=True)).start()
+    wait_for(lambda: not closing_it.is_alive())

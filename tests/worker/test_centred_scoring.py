@@ -21,6 +21,7 @@ IMAGES[b"5.jpg"] = IMAGES[b"5.jpg"] | {"meaning": bytes(KIND.dimensions), "share
 IMAGES[b"6.jpg"] = IMAGES[b"6.jpg"] | {"meaning": b"\x80" * KIND.dimensions}
 DIRECTION = np.random.default_rng(1).integers(-3000, 3000, KIND.dimensions).tolist()
 WEIGHTS = np.random.default_rng(2).integers(-(2**18), 2**18, 11).tolist()
+CAPS = [255, 0, 1, 3, 9, 20, 40, 80, 160, 254, 7]
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +44,21 @@ def vector_query(**fields):
     )
 
 
-def damped_query():
-    return GroupQuery(name="shares", damped={"weights": np.int32(WEIGHTS).tobytes(), "offset": -5})
+def damped_query(**fields):
+    return GroupQuery(name="shares", damped={"weights": np.int32(WEIGHTS).tobytes(), "offset": -5} | fields)
+
+
+def capped_query(**fields):
+    match = {"caps": (np.int32(CAPS) * 4).tobytes(), "shift": 2} | fields
+    terms, weights = np.arange(11).tobytes(), np.int32(WEIGHTS).tobytes()
+    return GroupQuery(name="shares", terms=terms, weights=weights, histogram=match)
+
+
+def roughly(values, weights):
+    """Each eight weights are rounded to a step of their own."""
+    steps = [sum(map(abs, weights[at - at % 8 :][:8])) // 124 + 1 for at in range(len(weights))]
+    rounded = [(weight + step // 2) // step * step for weight, step in zip(weights, steps, strict=True)]
+    return dot([min(value, 255) for value in values], rounded)
 
 
 def true_score(row):
@@ -62,11 +76,13 @@ def test_the_kernels_equal_the_obvious_scorer(scores_of):
         (vector_query(), true_score),
         (vector_query(estimate=True), sketched_score),
         (damped_query(), lambda row: dot(damped(row), WEIGHTS) + 5),
+        (damped_query(estimate=True), lambda row: roughly(damped(row), WEIGHTS) + 5),
+        (capped_query(estimate=True), lambda row: roughly(map(min, row, CAPS), [4 * w for w in WEIGHTS])),
     ):
         expected = [obvious(rows[query.name]) for rows in IMAGES.values()]
         assert scores_of(query) == expected
         assert scores_of(query, first_row=70, end_row=515) == expected[70:515]
-        if not query.vectors.estimate:
+        if not (query.vectors.estimate or query.damped.estimate or query.histogram.estimate):
             assert scores_of(query, candidates=np.uint16([599, 0, 6]).tobytes()) == [
                 expected[n] for n in (599, 0, 6)
             ]
@@ -76,6 +92,13 @@ def test_a_sketch_is_unbiased_and_close(scores_of):
     true, rough = (np.array(scores_of(vector_query(estimate=flag))[7:]) for flag in (False, True))
     assert np.polyfit(true, rough, 1)[0] == pytest.approx(1, abs=0.1)
     assert np.corrcoef(true, rough)[0, 1] > 0.85
+
+
+@pytest.mark.parametrize("query", [damped_query, capped_query])
+def test_a_histograms_estimate_is_unbiased_and_close(scores_of, query):
+    true, rough = (scores_of(query(estimate=flag)) for flag in (False, True))
+    assert np.polyfit(true, rough, 1)[0] == pytest.approx(1, abs=0.05)
+    assert np.corrcoef(true, rough)[0, 1] > 0.99
 
 
 def test_a_row_keeps_cosines_even_where_one_dimension_dwarfs_the_rest():
@@ -93,6 +116,8 @@ def test_a_row_keeps_cosines_even_where_one_dimension_dwarfs_the_rest():
         (vector_query(direction=b""), {}),
         (vector_query(direction=bytes(2 * KIND.dimensions + 2)), {}),
         (vector_query(estimate=True), {"candidates": bytes(2)}),
+        (damped_query(estimate=True), {"candidates": bytes(2)}),
+        (capped_query(estimate=True), {"candidates": bytes(2)}),
         (GroupQuery(name="bytes", vectors={"direction": bytes(18)}), {}),
         (GroupQuery(name="meaning", vectors=vector_query().vectors, length={"squares": bytes(2)}), {}),
         (GroupQuery(name="shares", damped={"weights": bytes(48)}), {}),

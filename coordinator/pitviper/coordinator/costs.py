@@ -17,7 +17,8 @@ USUAL_ROW = 20
 KEEPING = 500
 """For each hit that a call returns: choosing, sending and merging it."""
 
-_GROUP, _TERM, _BIN = 0.3, 0.009, 0.055
+_GROUP, _TERM = 0.3, 0.009
+_BIN, _ESTIMATED_BIN = 0.055, 0.04
 _BITMAP, _POSTING, _LIST = 0.008, 0.55, 0.0004
 _DIMENSION, _SKETCHED_DIMENSION = 0.06, 0.015
 _OBJECTS, _ESTIMATED_OBJECTS = 550, 35
@@ -48,9 +49,12 @@ def _in_a_range(query: GroupQuery) -> float:
             each = _SKETCHED_DIMENSION if query.vectors.estimate else _DIMENSION
             return len(query.vectors.direction) // 2 * each
         case "damped":
-            return int(np.count_nonzero(np.frombuffer(query.damped.weights, np.int32))) * _BIN
-        case kind:
-            return len(query.terms) // 8 * (_BIN if kind == "histogram" else _TERM)
+            bins = int(np.count_nonzero(np.frombuffer(query.damped.weights, np.int32)))
+            return bins * (_ESTIMATED_BIN if query.damped.estimate else _BIN)
+        case "histogram":
+            return len(query.terms) // 8 * (_ESTIMATED_BIN if query.histogram.estimate else _BIN)
+        case _:
+            return len(query.terms) // 8 * _TERM
 
 
 def _on_its_own(query: GroupQuery) -> float:

@@ -112,7 +112,7 @@ def _heavy_bins(query: GroupQuery, effort: _Effort) -> Estimate:
     sizes = np.multiply(np.abs(weights), caps, dtype=np.float64)
     kept = leading(sizes, sizes, effort.kept * sizes.sum())
     pruned.terms, pruned.weights = terms[kept].tobytes(), weights[kept].tobytes()
-    pruned.histogram.caps = caps[kept].tobytes()
+    pruned.histogram.caps, pruned.histogram.estimate = caps[kept].tobytes(), True
     return Estimate(pruned, max(_BLIND_DOUBT, effort.doubt), 1 / effort.kept)
 
 
@@ -133,7 +133,7 @@ def _heavy_damped_bins(
     else:
         added = np.zeros(len(weights))
     heavy, offset, growth = heavy_bins(weights, added, measure, effort.kept)
-    match = DampedMatch(weights=heavy.tobytes(), offset=offset)
+    match = DampedMatch(weights=heavy.tobytes(), offset=offset, estimate=True)
     return Estimate(GroupQuery(damped=match, length=query.length), effort.doubt, growth / effort.kept)
 
 

@@ -63,14 +63,16 @@ def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
 
 @_operation
 def load(_: Any, array: Any, index: Any) -> Any:
-    """`array[index : index + 16]`. Bytes are widened to 32-bit integers."""
-    widen = array.dtype == types.uint8
+    """`array[index : index + 16]`. Smaller integers are widened to 32 bits."""
+    widen = array.dtype.bitwidth < 32
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         stored = context.get_value_type(Vector(array.dtype))
         address = builder.bitcast(_address(context, builder, signature, arguments), stored.as_pointer())
         loaded = builder.load(address, align=1, typ=stored)
-        return builder.zext(loaded, ir.VectorType(_INT32, LANES)) if widen else loaded
+        if not widen:
+            return loaded
+        return (builder.sext if array.dtype.signed else builder.zext)(loaded, ir.VectorType(_INT32, LANES))
 
     return Vector(types.int32 if widen else array.dtype)(array, index), emit
 

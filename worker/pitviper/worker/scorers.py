@@ -22,7 +22,7 @@ from pitviper.proto.scenes import scene_of
 from pitviper.proto.v1.worker_pb2 import GroupQuery, HistogramMatch, WordMatch
 from pitviper.worker.block_kernels import score_blocks
 from pitviper.worker.checks import array_of, require
-from pitviper.worker.column_kernels import score_columns
+from pitviper.worker.column_kernels import estimate_columns, score_columns
 from pitviper.worker.object_estimates import Estimator, estimate
 from pitviper.worker.plain_kernels import block_squares, histogram_squares, score_augmented, score_words
 from pitviper.worker.row_kernels import (
@@ -110,17 +110,19 @@ class BlockScorer(_Terms):
 class HistogramScorer(_CappedTerms):
     def __init__(self, query: GroupQuery) -> None:
         super().__init__(query, query.histogram)
-        self._augmented = query.histogram.augmented
+        self._augmented, self._is_estimate = query.histogram.augmented, query.histogram.estimate
 
     def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
         columns, lines = file["columns"], _whole_lines(first, end)
         if self._augmented:
             return partial(score_augmented, columns, *self._query, *lines, scores)
-        return partial(score_columns, columns, *self._query, 0, *lines, scores)
+        add_up = estimate_columns if self._is_estimate else score_columns
+        return partial(add_up, columns, *self._query, 0, *lines, scores)
 
     def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
+        require(not self._is_estimate, "candidates cannot be estimated")
         return partial(
             score_histogram_rows, file["rows"], *self._by_bin, self._shift, self._augmented, chosen, scores
         )
@@ -140,16 +142,18 @@ class HistogramScorer(_CappedTerms):
 
 class DampedScorer:
     def __init__(self, query: GroupQuery) -> None:
-        self.name, self._offset = query.name, query.damped.offset
+        self.name, self._offset, self._is_estimate = query.name, query.damped.offset, query.damped.estimate
         self._weights = array_of(query.damped.weights, np.int32)
 
     def range_job(self, file: Arrays, rows: int, first: int, end: int, scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
         query = *self._weighed_bins, _NO_CAPS, 0, self._offset
-        return partial(score_columns, file["columns"], *query, *_whole_lines(first, end), scores)
+        add_up = estimate_columns if self._is_estimate else score_columns
+        return partial(add_up, file["columns"], *query, *_whole_lines(first, end), scores)
 
     def rows_job(self, file: Arrays, rows: int, chosen: NDArray[np.uint16], scores: NDArray[np.int32]) -> Job:
         self._check(file, rows)
+        require(not self._is_estimate, "candidates cannot be estimated")
         return partial(score_damped_rows, file["rows"], self._weights, self._offset, chosen, scores)
 
     def squared_lengths(self, file: Arrays, squares: bytes) -> NDArray[np.int64]:

@@ -11,7 +11,7 @@ from pitviper.features.objects.row import MAX_OBJECTS, ROW_BYTES
 from pitviper.index.rows import ROWS_PER_LINE
 from pitviper.proto.selection import compile_selection
 from pitviper.worker.block_kernels import score_blocks
-from pitviper.worker.column_kernels import score_columns
+from pitviper.worker.column_kernels import estimate_columns, score_columns
 from pitviper.worker.lengths import divide
 from pitviper.worker.object_estimates import Estimator, estimate
 from pitviper.worker.plain_kernels import score_words
@@ -30,7 +30,8 @@ def compile_kernels() -> None:
     scores = empty_aligned(ROWS_PER_LINE)
     query = _stored(np.uint64), _stored(np.int32)
     score_blocks(_stored(np.int32, 2), _stored(np.int32, 2), _stored(np.uint16), *query, 0, 0, scores)
-    score_columns(_stored(np.uint8, 2), *query, _stored(np.int32), 0, 0, 0, 0, scores)
+    for add_up in score_columns, estimate_columns:
+        add_up(_stored(np.uint8, 2), *query, _stored(np.int32), 0, 0, 0, 0, scores)
     damped_squares(_stored(np.uint8, 2), _stored(np.int32, 2))
     chosen, table = _stored(np.uint16), np.zeros((0, 0), np.int32)
     lie_within(chosen, 0, 0)

@@ -169,21 +169,25 @@ class HistogramMatch(_message.Message):
     CAPS_FIELD_NUMBER: _builtins.int
     SHIFT_FIELD_NUMBER: _builtins.int
     AUGMENTED_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
     caps: _builtins.bytes
     """int32, one for each term."""
     shift: _builtins.int
     augmented: _builtins.bool
     """Multiplies each minimum by (255 + the row's byte) / 510, and rounds down."""
+    estimate: _builtins.bool
+    """Asks for a cheap stand-in on the same scale, for a first pass over a range of rows."""
     def __init__(
         self,
         *,
         caps: _builtins.bytes = ...,
         shift: _builtins.int = ...,
         augmented: _builtins.bool = ...,
+        estimate: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["augmented", b"augmented", "caps", b"caps", "shift", b"shift"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["augmented", b"augmented", "caps", b"caps", "estimate", b"estimate", "shift", b"shift"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -199,18 +203,22 @@ class DampedMatch(_message.Message):
 
     WEIGHTS_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
     weights: _builtins.bytes
     """int32, one for each bin."""
     offset: _builtins.int
+    estimate: _builtins.bool
+    """As in HistogramMatch."""
     def __init__(
         self,
         *,
         weights: _builtins.bytes = ...,
         offset: _builtins.int = ...,
+        estimate: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "offset", b"offset", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

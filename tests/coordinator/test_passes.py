@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pitviper.coordinator import paging, passes, pruning, search, stand_ins
+from pitviper.coordinator.workers import quotas
 from pitviper.index.manifest import FeatureSet
 from pitviper.index.store import Store
 from pitviper.proto.v1 import coordinator_pb2 as wire
@@ -22,6 +23,7 @@ def _two_passes_however_few_the_images():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(passes, "_FEWEST_IMAGES", 0)
         patch.setattr(passes, "_most_candidates", lambda plan, rough, images: images)
+        patch.setattr(quotas, "_SPARE", 0)
         patch.setattr(stand_ins, "IMAGES_WORTH_PRUNING", 0)
         # The vocabularies here are tiny, so the usual effort would leave nothing out.
         for name in "_FOR_ONE", "_FOR_ALIKE", "_FOR_UNALIKE":

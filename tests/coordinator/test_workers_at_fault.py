@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from pitviper.coordinator.service import Coordinator
-from pitviper.coordinator.workers import dispatch
+from pitviper.coordinator.workers import dispatch, quotas
 from pitviper.coordinator.workers.cluster import Cluster
 from pitviper.coordinator.workers.placement import Layout
 from pitviper.errors import Overloaded, StoreError, Unavailable, Unreachable
@@ -189,6 +189,15 @@ def test_a_piece_that_two_workers_answer_counts_once(rig, monkeypatch):
     rig.faults = dict.fromkeys("ab", threading.Barrier(4, timeout=30).wait)
     assert rig.answers()
     assert rig.rows_asked_of("a", "b") == 3000
+
+
+def test_workers_that_were_asked_for_too_few_hits_are_asked_again(rig, monkeypatch):
+    monkeypatch.setattr(dispatch.Pace, "may_hedge", lambda _: False)
+    monkeypatch.setattr(quotas, "_SPARE", 0)
+    monkeypatch.setattr(quotas, "_FIRST_ALLOWANCE", 0.1)
+    rig.start("a", "b", "c")
+    assert rig.answers()
+    assert rig.rows_asked_of("a", "b", "c") == 3000
 
 
 def test_a_slow_worker_is_awaited_where_no_other_has_its_shards(rig):

@@ -49,7 +49,9 @@ class Fanout:
             quotas.note(were_enough=not short)
         if not short:
             return best
-        replies = self._hits_in([unit for asked in short for unit in asked.units], request, lambda _: top)
+        # Two workers may both have answered for the same rows.
+        units = {(unit.segment, unit.first_row): unit for asked in short for unit in asked.units}
+        replies = self._hits_in(list(units.values()), request, lambda _: top)
         return merge([best, *(reply.hits for reply in replies)], top)
 
     def run(self, work: Work) -> list[tuple[Sequence[Piece], Any]]:

@@ -13,7 +13,7 @@ from pitviper.gateway.accounts.registry import Registry
 from pitviper.gateway.accounts.viewer import ACCOUNT
 from pitviper.gateway.database.schema import ledgers
 from pitviper.gateway.learning.consensus import agreed_in, votes_of
-from pitviper.gateway.learning.forgetting import erase, reset
+from pitviper.gateway.learning.forgetting import erase, reset, retire
 from pitviper.gateway.learning.learner import Learner
 from pitviper.gateway.learning.ledgers import Key, read_headings
 from pitviper.gateway.log.history import read_log
@@ -169,6 +169,22 @@ def test_erasing_a_user_leaves_exactly_what_the_others_taught(school, database):
     # This gateway has not noticed yet, and its coordinator has restarted.
     school.coordinator = local_coordinator(school.coordinator._generations._store)
     assert school.answer("eve", "all").results == answer.results
+
+
+def test_a_removed_users_marks_pass_to_nobody_even_if_the_log_is_read_afresh(school, database):
+    school.mark("ann", BLUES, REDS)
+    school.learn()
+    expected = school.ledgers()
+    school.mark("bob", BLUES, REDS)
+    school.learn()
+    school.mark("bob", GREENS)
+    retire(database, "Bob")
+    school.learn()
+    assert school.ledgers() == expected
+    reset(database, relearns=True)
+    school.learn()
+    assert school.ledgers() == expected
+    assert [entry.user_name for entry in read_log(database)].count("bob") == 3
 
 
 def test_those_who_gave_no_name_are_erased_only_by_the_name_anonymous(school, database):

@@ -26,6 +26,7 @@ class Accounts:
     def __init__(self, database: Database, store: StoreAddress | None) -> None:
         """With a store, a collection that it lacks is pointed out."""
         self._registry, self._before, self._store = Registry(database), read_directory(database), store
+        self._database = database
 
     def add(
         self,
@@ -81,12 +82,12 @@ class Accounts:
             print(f"Still valid: {counted(tokens, 'token')}.")
 
     def remove(self, name: str) -> None:
+        from pitviper.gateway.learning.forgetting import retire
+
         self._registry.remove(name)
-        shown = user_name_of(name)
-        print(
-            f"Removed {shown}. Their log and what it taught stay, and would pass to a new user of that name,"
-        )
-        print(f"until you run: pitviper learn erase {shlex.quote(shown)}")
+        retire(self._database, shown := user_name_of(name))
+        print(f"Removed {shown}, and unlearnt their marks.")
+        print(f"Their log stays until you run: pitviper learn erase {shlex.quote(shown)}")
         if len(self._before.users) == 1:
             print("That was the last account: on loopback, every collection is open again.")
 

@@ -89,7 +89,7 @@ def password(accounts: "Accounts", /, name: str, password_stdin: bool) -> None:
 @_name
 @_on_accounts()
 def remove(accounts: "Accounts", /, name: str) -> None:
-    """Remove a user, with their tokens, grants and sessions."""
+    """Remove a user, with their tokens, grants and sessions, and what was learnt from them."""
     accounts.remove(name)
 
 

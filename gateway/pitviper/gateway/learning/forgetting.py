@@ -10,7 +10,7 @@ from pitviper.gateway.accounts.credentials import person_called
 from pitviper.gateway.database.connection import Database
 from pitviper.gateway.database.schema import ledgers
 from pitviper.gateway.learning.ledgers import USER, Ledger, Revision, read_headings
-from pitviper.gateway.log.history import last_id, prune_log
+from pitviper.gateway.log.history import disown_log, last_id, prune_log
 
 
 def reset(database: Database, *, relearns: bool) -> None:
@@ -24,6 +24,17 @@ def reset(database: Database, *, relearns: bool) -> None:
 
 def erase(database: Database, name: str) -> tuple[int, int]:
     """The numbers of entries removed from the log, and of searches unlearnt."""
+    # The log goes first. A gateway that has read from it already then loses its race with the revision.
+    return prune_log(database, user=name), _unlearn(database, name)
+
+
+def retire(database: Database, name: str) -> None:
+    """Their log stays, but teaches no more: whoever takes the name next must not search with their marks."""
+    disown_log(database, name)
+    _unlearn(database, name)
+
+
+def _unlearn(database: Database, name: str) -> int:
     key = USER, person_called(name).name
 
     def change(revision: Revision) -> int:
@@ -33,9 +44,7 @@ def erase(database: Database, name: str) -> tuple[int, int]:
         revision.statements.append(delete(ledgers).where(ledgers.c.replaced.is_not(None)))
         return sum(heading.searches for heading in own)
 
-    # The log goes first. A gateway that has read from it already then loses its race with this revision.
-    entries = prune_log(database, user=name)
-    return entries, _revise(database, change)
+    return _revise(database, change)
 
 
 def _revise(database: Database, change: Callable[[Revision], int]) -> int:

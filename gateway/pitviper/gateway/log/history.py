@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, Delete, Update, delete, func, select, update
 
 from pitviper.errors import InvalidRequest
 from pitviper.gateway.accounts.credentials import person_called
@@ -37,11 +37,16 @@ def read_after(database: Database, position: int, most: int) -> tuple[dict[int, 
 def prune_log(database: Database, *, days: float | None = None, user: str | None = None) -> int:
     """Removes only what is older than `days`. Returns the number of entries removed."""
     old = [] if days is None else [log.c.time < time.time() - days * DAY]
-    return _remove(database, *old, *_of(database, user))
+    return _in_batches(database, delete(log), *old, *_of(database, user))
+
+
+def disown_log(database: Database, user: str) -> None:
+    """From now on these entries are a stranger's, from whom nothing is learnt."""
+    _in_batches(database, update(log).values(proof=""), log.c.proof != "", *_of(database, user))
 
 
 def cap_log(database: Database, entries: int = MAX_ENTRIES) -> None:
-    _remove(database, log.c.id <= last_id(database) - entries)
+    _in_batches(database, delete(log), log.c.id <= last_id(database) - entries)
 
 
 def _of(database: Database, user: str | None) -> list[ColumnElement[bool]]:
@@ -59,10 +64,11 @@ def last_id(database: Database) -> int:
     return database.read(select(func.max(log.c.id).label("id")))[0]["id"] or 0
 
 
-def _remove(database: Database, *conditions: ColumnElement[bool]) -> int:
-    removed = 0
-    # The search is a read, so that writers wait only for the deletion itself.
+def _in_batches(database: Database, change: Delete | Update, *conditions: ColumnElement[bool]) -> int:
+    """A changed entry must no longer meet the conditions."""
+    changed = 0
+    # The search is a read, so that writers wait only for the change itself.
     while rows := database.read(select(log.c.id).where(*conditions).limit(10 * _BATCH)):
         with database.writing() as connection:
-            removed += connection.execute(delete(log).where(log.c.id.in_([r["id"] for r in rows]))).rowcount
-    return removed
+            changed += connection.execute(change.where(log.c.id.in_([r["id"] for r in rows]))).rowcount
+    return changed

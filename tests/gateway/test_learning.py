@@ -184,7 +184,7 @@ def test_a_removed_users_marks_pass_to_nobody_even_if_the_log_is_read_afresh(sch
     reset(database, relearns=True)
     school.learn()
     assert school.ledgers() == expected
-    assert [entry.user_name for entry in read_log(database)].count("bob") == 3
+    assert [entry.user_name for entry in read_log(database)].count("bob") == 2
 
 
 def test_those_who_gave_no_name_are_erased_only_by_the_name_anonymous(school, database):

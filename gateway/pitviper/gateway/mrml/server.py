@@ -1,4 +1,4 @@
-"""MRML on TCP: one request and one reply to a connection, and no connection can hold up another.
+"""MRML on TCP: each connection has a thread, so none can hold up another.
 
 The thread that accepts a connection also answers it, because handing over to another thread
 would cost as much as a small query does.
@@ -10,27 +10,19 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from pitviper.errors import InvalidRequest, PitviperError, Unavailable
+from pitviper.errors import Unavailable
 from pitviper.gateway.admission.limits import Limits
-from pitviper.gateway.admission.memory import Reserve, SharedMemory
 from pitviper.gateway.admission.turns import party_at
 from pitviper.gateway.backend import Backend
-from pitviper.gateway.mrml import replies
 from pitviper.gateway.mrml.connections import Connections
-from pitviper.gateway.mrml.framing import RequestReader
-from pitviper.gateway.mrml.requests import answer
-from pitviper.gateway.mrml.tls import shake_hands, take_leave
-from pitviper.mrml.reader import Element
-from pitviper.telemetry.metrics import REFUSALS
+from pitviper.gateway.mrml.conversations import Conversations, refuse
 
-_DRAIN_SECONDS = 2.0
-_WHOLE_SECONDS = _BACKLOG_SECONDS = 1.0
+_BACKLOG_SECONDS = 1.0
 _SPARE_THREADS = 8
 _THREAD_LIFETIME_BYTES = 4 << 20
-_CHUNK = 1 << 16
 _log = logging.getLogger(__name__)
 
 
@@ -51,8 +43,9 @@ class _Server:
     def __init__(
         self, listener: socket.socket, backend: Backend, limits: Limits, tls: ssl.SSLContext | None
     ) -> None:
-        self._listener, self._backend, self._limits, self._tls = listener, backend, limits, tls
-        self.connections, self._memory = Connections(limits.connections), SharedMemory(limits.memory)
+        self._listener, self._limits, self._tls = listener, limits, tls
+        self.connections = Connections(limits.connections)
+        self._conversations = Conversations(backend, limits, self.connections)
         self._lock = threading.Condition()
         self._threads, self._waiting = 0, 1
         self._stopping = False
@@ -108,10 +101,10 @@ class _Server:
                 try:
                     self._admit(connection)
                 except Unavailable as error:
-                    _refuse(connection, str(error))
+                    refuse(connection, str(error))
                     continue
                 try:
-                    received += self._converse(connection, party_at(address))
+                    received += self._conversations.hold(connection, party_at(address))
                 finally:
                     self.connections.release(connection)
             with self._lock:
@@ -132,82 +125,3 @@ class _Server:
             except RuntimeError:
                 self.connections.release(connection)
                 raise Unavailable("the server is at the system's limit on threads") from None
-
-    def _converse(self, connection: socket.socket, address: str) -> int:
-        """Returns the size of the request."""
-        # An OSError means that the client has gone, so there is nobody to tell.
-        with self._memory.account() as reserve, closing(RequestReader(reserve)) as reader, suppress(OSError):
-            if isinstance(connection, ssl.SSLSocket):
-                with self.connections.awaiting(connection, socket.SHUT_RDWR):
-                    shake_hands(connection, self._limits.idle_seconds)
-            reply = self._reply(connection, address, reader, reserve)
-            with self.connections.awaiting(connection, socket.SHUT_RDWR):
-                connection.settimeout(self._limits.transfer_seconds)
-                # In one write, because one client reads only once.
-                connection.sendall(reply)
-        with suppress(OSError), self.connections.awaiting(connection, socket.SHUT_RDWR):
-            if isinstance(connection, ssl.SSLSocket):
-                take_leave(connection, _DRAIN_SECONDS)
-            connection.shutdown(socket.SHUT_WR)
-            # Closing over unread bytes would reset the connection, and could lose the reply.
-            for _ in _chunks(connection, _DRAIN_SECONDS, lambda: _DRAIN_SECONDS):
-                pass
-        return reader.size
-
-    def _reply(
-        self, connection: socket.socket, address: str, reader: RequestReader, reserve: Reserve
-    ) -> bytes:
-        try:
-            return answer(self._backend, self._read_request(connection, reader), address, reserve)
-        except PitviperError as error:
-            cause = str(error)
-        except (ConnectionError, ssl.SSLError):
-            raise
-        except Exception:
-            _log.exception("an MRML request failed")
-            cause = "internal error: the server's log has the cause"
-        # GIFT's Perl client takes its session from every reply.
-        return replies.message(reader.session_id, [replies.error(cause)])
-
-    def _read_request(self, connection: socket.socket, reader: RequestReader) -> Element:
-        idle, transfer = self._limits.idle_seconds, self._limits.transfer_seconds
-        try:
-            with self.connections.awaiting(connection, socket.SHUT_RD):
-                for chunk in _chunks(
-                    connection, transfer, lambda: min(idle, _WHOLE_SECONDS) if reader.seems_whole else idle
-                ):
-                    if (request := reader.feed(chunk)) is not None:
-                        return request
-                    if self.connections.was_displaced(connection):
-                        break
-        except TimeoutError:
-            reader.give_up()
-            raise InvalidRequest(
-                f"no closing </mrml> came within the limit of {transfer:g} s, or {idle:g} s of silence"
-            ) from None
-        if self.connections.was_displaced(connection):
-            raise Unavailable(
-                f"this request was the slowest at the limit of {self._limits.connections} connections"
-            )
-        reader.give_up()
-        raise InvalidRequest("the request ended before its closing </mrml>")
-
-
-def _chunks(connection: socket.socket, seconds: float, silence: Callable[[], float]) -> Iterator[bytes]:
-    """Until the client closes. `seconds` is for all of them, so a trickle cannot outlast it."""
-    deadline = time.monotonic() + seconds
-    while (left := deadline - time.monotonic()) > 0:
-        connection.settimeout(min(left, silence()))
-        if not (chunk := connection.recv(_CHUNK)):
-            return
-        yield chunk
-    raise TimeoutError
-
-
-def _refuse(connection: socket.socket, cause: str) -> None:
-    REFUSALS.labels("connections").inc()
-    with suppress(OSError):
-        connection.setblocking(False)
-        connection.send(replies.message(None, [replies.error(cause)]))
-        connection.shutdown(socket.SHUT_WR)
-        connection.recv(_CHUNK)

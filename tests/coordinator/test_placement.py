@@ -80,3 +80,11 @@ def test_idle_workers_get_even_shares_whatever_each_holds():
 def test_a_small_query_goes_whole_to_the_least_busy_replica():
     parts = [Part(0, 100, 0.3, tuple("abc"))] * 2
     assert rows_of_each(parts, {"a": 2, "b": 1, "c": 3}) == {"b": 200}
+
+
+@pytest.mark.parametrize(
+    ("cost", "calls_in_hand", "workers"),
+    [(3, 0, 1), (7, 0, 1), (9, 0, 2), (30, 0, 3), (30, 2, 2), (30, 5, 1)],
+)
+def test_a_query_takes_only_the_workers_that_make_it_faster(cost, calls_in_hand, workers):
+    assert len(divide([Part(0, 900, cost, tuple("abc"))], dict.fromkeys("abc", calls_in_hand))) == workers

@@ -6,8 +6,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 Holder = TypeVar("Holder", bound=Hashable)
 
-# A busy cluster gains little from splitting a query, and pays for every call.
-_RELUCTANCE_PER_CALL_IN_HAND = 4
+# With its own set-up, its reply's way between threads and the merge, a further worker was measured
+# to delay a query by this many bare calls.
+_LEAST_SHARE = 4
 
 
 class Piece(NamedTuple):
@@ -22,7 +23,7 @@ class Part(NamedTuple, Generic[Holder]):
     first: int
     end: int
     cost: float
-    """Of all its rows, where 1 is worth a call."""
+    """Of all its rows, where 1 is what a bare call costs."""
     holders: tuple[Holder, ...]
     is_divisible: bool = True
 
@@ -33,8 +34,9 @@ def divide(parts: Sequence[Part[Holder]], loads: Mapping[Holder, int]) -> dict[H
     for number, part in enumerate(parts):
         alike[part.holders].append(number)
     total = sum(part.cost for part in parts)
-    reluctance = 1 + _RELUCTANCE_PER_CALL_IN_HAND * sum(loads.values()) / max(1, len(loads))
-    chosen = set(sorted(loads, key=loads.__getitem__)[: int(total / reluctance)])
+    # A busy cluster gains less from splitting a query, and pays for every call.
+    least_share = _LEAST_SHARE * (1 + sum(loads.values()) / max(1, len(loads)))
+    chosen = set(sorted(loads, key=loads.__getitem__)[: int(total / least_share)])
     for able in alike:
         if chosen.isdisjoint(able):
             chosen.add(min(able, key=loads.__getitem__))

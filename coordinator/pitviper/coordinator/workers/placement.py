@@ -10,7 +10,7 @@ from typing import Literal
 import xxhash
 
 ROWS_WORTH_A_CALL = 16_384
-"""Scoring fewer rows against one example takes less time than the extra call does."""
+"""Scoring this many against one example takes as long as a bare call does."""
 
 # A worker may hold this much more than its share, which is what keeps moves few.
 _SLACK = 1.1

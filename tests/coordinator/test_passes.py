@@ -22,7 +22,7 @@ FEATURES = FeatureSet(names=(), groups=corpus.FEATURES.groups | drawings.FEATURE
 def _two_passes_however_few_the_images():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(passes, "_FEWEST_IMAGES", 0)
-        patch.setattr(passes, "_most_candidates", lambda plan, rough, images: images)
+        patch.setattr(passes, "_PASS_COST", -np.inf)
         patch.setattr(quotas, "_SPARE", 0)
         patch.setattr(stand_ins, "IMAGES_WORTH_PRUNING", 0)
         # The vocabularies here are tiny, so the usual effort would leave nothing out.

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from pitviper.coordinator.collections.scopes import Filtered, Scope
 from pitviper.coordinator.costs import KEEPING, candidate_cost, row_cost
 from pitviper.coordinator.plans import Plan
-from pitviper.coordinator.ranking import HOME, follow, rank
-from pitviper.coordinator.stand_ins import FirstPass, first_pass
+from pitviper.coordinator.ranking import HOME, Queries, follow, rank
+from pitviper.coordinator.stand_ins import first_pass
 from pitviper.coordinator.workers.fanout import Fanout
 from pitviper.proto.hits import FIRST_GROUP, IMAGE_ID, TOTAL, Hits
 from pitviper.proto.v1.coordinator_pb2 import Cursor
+from pitviper.proto.v1.worker_pb2 import GroupQuery
 
 # Choosing the stand-ins, and beginning the second pass, in the unit of `costs`.
 _PASS_COST = 600_000
@@ -33,14 +34,16 @@ def rank_in_passes(
 ) -> Hits:
     """As `rank`, but unless it is exact it may miss an image."""
     images = sum(scope.count for scope in scopes.values() if isinstance(scope, Filtered))
-    if exact or images < _FEWEST_IMAGES:
+    if exact or images < _FEWEST_IMAGES or (saving := _cost_of(plan.queries, images) - _PASS_COST) <= 0:
         return rank(fanout, plan.queries, scopes, top, after)
     # A filter leaves fewer images, but they lie among all the rows that a first pass reads.
     rough = first_pass(plan, sum(scope.snapshot.manifest.images for scope in scopes.values()))
     results = top + (after.drawn if after else 0)
     per_result = _CANDIDATES_PER_RESULT * rough.doubt * max(1, math.sqrt(images / _USUAL_IMAGES))
     count = round((results + _SPARE) * per_result)
-    most = _most_candidates(plan, rough, images)
+    saving -= _cost_of(rough.queries, images)
+    # With more candidates, one pass is faster.
+    most = min(images, saving / (2 * KEEPING + candidate_cost(_longest(plan.queries))))
     while 0 < count < most:
         candidates = rank(fanout, rough.queries, scopes, count, None, again=plan.queries)
         best = _truly_best(candidates, plan, list(scopes), top, after)
@@ -50,13 +53,12 @@ def rank_in_passes(
     return rank(fanout, plan.queries, scopes, top, after)
 
 
-def _most_candidates(plan: Plan, rough: FirstPass, images: int) -> float:
-    """With more, one pass is faster."""
-    true, stand_ins = (
-        max(queries.values(), key=len, default=()) for queries in (plan.queries, rough.queries)
-    )
-    saving = images * (row_cost(true) - row_cost(stand_ins)) - _PASS_COST
-    return min(images, saving / (2 * KEEPING + candidate_cost(true)))
+def _cost_of(queries: Queries, images: int) -> float:
+    return images * row_cost(_longest(queries))
+
+
+def _longest(queries: Queries) -> Sequence[GroupQuery]:
+    return max(queries.values(), key=len, default=())
 
 
 def _truly_best(

@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# Ray, orjson and scikit-image have no build for a later one yet.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
 STUBS ?= proto
@@ -6,7 +8,7 @@ STUBS ?= proto
 export TEST_TOOLS ?= $(CURDIR)/.tools
 
 # Its CPU build is taken where pip can find one. The usual Linux build brings gigabytes of CUDA.
-TORCH ?= torch==2.13.0
+TORCH ?= torch==2.16.0
 WITH_MODELS := $(findstring dinov2,$(FEATURES))$(findstring siglip,$(FEATURES))
 
 .PHONY: run test test-full lint stubs lock bench clean
@@ -36,22 +38,22 @@ stubs: $(VENV)/.development
 bench: $(VENV)/.peers $(VENV)/.learned
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(ARGS)
 
+lock: COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version $(PYTHON_VERSION) --custom-compile-command "make lock" $(ARGS)
 lock: $(VENV)/.created
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
-		pyproject.toml --group dev -o requirements.lock
+	$(COMPILE) pyproject.toml --group dev -o requirements.lock
 	echo torch >$(VENV)/unlocked.txt
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
-		pyproject.toml --all-extras --excludes $(VENV)/unlocked.txt --constraint requirements.lock -o requirements-full.lock
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
-		--group bench --constraint requirements.lock --constraint requirements-full.lock -o requirements-bench.lock
+	$(COMPILE) pyproject.toml --all-extras --excludes $(VENV)/unlocked.txt --constraint requirements.lock -o requirements-full.lock
+	$(COMPILE) --group bench --constraint requirements.lock --constraint requirements-full.lock -o requirements-bench.lock
 
 clean:
 	find . -name __pycache__ -not -path "./$(VENV)/*" -prune -exec rm -r {} +
 
-$(VENV)/.created:
-	@$(PYTHON) -c 'import sys; sys.exit("Pitviper needs Python 3.11 or later: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv $(VENV)
+# Only an environment that this rule made is cleared.
+$(VENV)/.created: .python-version
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < tuple(map(int, "$(PYTHON_VERSION)".split("."))))' 2>/dev/null || \
+		{ echo "Pitviper needs Python $(PYTHON_VERSION). Install it, or name it: make PYTHON=..." >&2; exit 1; }
+	$(PYTHON) -m venv $(if $(wildcard $@),--clear) $(VENV)
 	@touch $@
 
 $(VENV)/.product: pyproject.toml requirements.lock $(VENV)/.created

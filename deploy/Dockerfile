@@ -1,5 +1,5 @@
 # One image for every role. From the repository's root: docker build -f deploy/Dockerfile -t pitviper .
-ARG BASE=python:3.11-slim
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS build
 # With Ray: --build-arg EXTRAS=s3,postgres,ray
@@ -9,7 +9,7 @@ ARG PIP_INDEX_URL
 ARG PIP_EXTRA_INDEX_URL
 RUN python -m venv /opt/pitviper
 ENV PATH=/opt/pitviper/bin:$PATH
-RUN case "$EXTRAS" in *learned*) python -m pip --no-cache-dir install torch==2.13.0 ;; esac
+RUN case "$EXTRAS" in *learned*) python -m pip --no-cache-dir install torch==2.16.0 ;; esac
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/root/.cache/pip \
@@ -21,7 +21,7 @@ RUN groupadd --gid 10001 pitviper \
     && useradd --uid 10001 --gid 10001 --home-dir /tmp --no-create-home --no-log-init pitviper \
     && install -d -o 10001 -g 10001 -m 0700 /var/lib/pitviper /var/cache/pitviper
 # The base has no bytecode, and a read-only root could keep none.
-RUN python -m compileall -q -x '/(site-packages|tests?|idlelib|lib2to3)/' /usr/local/lib
+RUN python -m compileall -q -x '/(site-packages|tests?|idlelib)/' /usr/local/lib
 # KubeRay may start Ray from a login shell, which resets the PATH.
 RUN echo 'PATH=/opt/pitviper/bin:$PATH' >/etc/profile.d/pitviper.sh
 COPY --from=build /opt/pitviper /opt/pitviper

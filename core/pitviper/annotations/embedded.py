@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import ExifTags, Image, TiffImagePlugin, TiffTags
 
 from pitviper.annotations.boilerplate import is_boilerplate
 from pitviper.annotations.fields import Fields
@@ -67,8 +67,9 @@ def _xmp(image: Image.Image) -> Values:
 
 def _iptc(image: Image.Image) -> Values:
     if isinstance(image, TiffImagePlugin.TiffImageFile):
-        # Photoshop declares these bytes to be integers, so the parsed tag is of no use.
-        block = image.tag.tagdata.get(TiffImagePlugin.IPTC_NAA_CHUNK, b"")
+        # Photoshop declares these bytes to be integers.
+        image.tag_v2.tagtype[TiffImagePlugin.IPTC_NAA_CHUNK] = TiffTags.UNDEFINED
+        block = image.tag_v2.get(TiffImagePlugin.IPTC_NAA_CHUNK, b"")
     else:
         block = image.info.get("photoshop", {}).get(_IPTC_RESOURCE) or _raw_profile(image, "iptc")
     part = None

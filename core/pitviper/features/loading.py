@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from PIL import ExifTags, Image, ImageFile
 from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
@@ -44,7 +44,8 @@ def load_pixels(image: ImageFile.ImageFile, file: IO[bytes], region: Box, side: 
     if image.format == "PNG" and image.info.get("interlace"):
         if count > HUGE_PIXELS:
             # The first pass has every eighth pixel, and is laid out as a plain PNG is.
-            del image.info["interlace"]
+            rawmode, _is_interlaced = cast(tuple[str, int], image.tile[0].args)
+            image.tile = [image.tile[0]._replace(args=rawmode)]
             _load_png_start(image, (-(-image.width // 8), -(-image.height // 8)))
     elif image.format == "PNG" and count > (HUGE_PIXELS if image.has_transparency_data else LARGE_PNG_PIXELS):
         # Loading one row makes Pillow read on to the text that follows the pixels.

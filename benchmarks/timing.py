@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-_Result = TypeVar("_Result")
 
 
-def timed(call: Callable[[], _Result]) -> tuple[float, _Result]:
+def timed[Result](call: Callable[[], Result]) -> tuple[float, Result]:
     """Its seconds, and what it returned."""
     started = time.perf_counter()
     result = call()

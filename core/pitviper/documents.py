@@ -5,11 +5,8 @@ An image's id is its collection and its path, percent-encoded and joined by a sl
 bytes a file's name holds, and it is how the image's URLs end.
 """
 
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, TypedDict
 from urllib.parse import quote, unquote_to_bytes
-
-# Pydantic cannot describe the standard library's before Python 3.12.
-from typing_extensions import TypedDict
 
 PREFIX = "/api/v1"
 

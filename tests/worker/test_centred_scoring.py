@@ -77,7 +77,10 @@ def test_the_kernels_equal_the_obvious_scorer(scores_of):
         (vector_query(estimate=True), sketched_score),
         (damped_query(), lambda row: dot(damped(row), WEIGHTS) + 5),
         (damped_query(estimate=True), lambda row: roughly(damped(row), WEIGHTS) + 5),
-        (capped_query(estimate=True), lambda row: roughly(map(min, row, CAPS), [4 * w for w in WEIGHTS])),
+        (
+            capped_query(estimate=True),
+            lambda row: roughly(map(min, row, CAPS, strict=True), [4 * w for w in WEIGHTS]),
+        ),
     ):
         expected = [obvious(rows[query.name]) for rows in IMAGES.values()]
         assert scores_of(query) == expected

@@ -47,7 +47,7 @@ class Listing:
         name = _decoded(url).removeprefix(self._root)
         return self._aliases.get(name, name)
 
-    def adopt_names(self, other: "Listing") -> None:
+    def adopt_names(self, other: Listing) -> None:
         """Of the images that both have, though one has them in a sub-folder or in another letter case."""
         unknown, unused = self.urls.keys() - other.urls.keys(), other.urls.keys() - self.urls.keys()
         from_root = {os.path.join(self.folder, name): name for name in unknown}

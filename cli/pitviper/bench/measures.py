@@ -1,7 +1,7 @@
 """The measures of one ranking. All but the two of ranks are trec_eval's own, so they compare with papers."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pitviper.errors import Unavailable
 
@@ -15,7 +15,6 @@ except ModuleNotFoundError:
 
 RECALLS = tuple(tenth / 10 for tenth in range(11))
 
-Image = TypeVar("Image", bound=Hashable)
 
 _TREC_MEASURES = ("map", "P.20,50", "Rprec", "ndcg_cut.20", "iprec_at_recall")
 
@@ -32,7 +31,7 @@ class Measures(NamedTuple):
     """Interpolated, at each of RECALLS."""
 
 
-def measure(ranking: Sequence[Image], grades: Mapping[Image, int], images: int) -> Measures:
+def measure[Image: Hashable](ranking: Sequence[Image], grades: Mapping[Image, int], images: int) -> Measures:
     """`ranking` has no repeats, and is drawn from so many `images`. At least one grade is above 0."""
     relevant = {image: grade for image, grade in grades.items() if grade > 0}
     ranks = {image: rank for rank, image in enumerate(ranking, 1) if image in relevant}

@@ -18,10 +18,10 @@ class Display(Listing):
         self._connection, self._body = connection, body
         self.unseen, self.plausible = self.json["unseen"], self.json["plausible"]
 
-    def pick(self, *closest: Image | Iterable[Image]) -> "Display":
+    def pick(self, *closest: Image | Iterable[Image]) -> Display:
         """The next display, given the images that are closest to the picture, or none if all are far."""
         step = {"shown": ids_of(self), "picked": [each for images in closest for each in ids_of(images)]}
         return Display(self._connection, {**self._body, "steps": [*self._body["steps"], step]})
 
-    def undo(self) -> "Display":
+    def undo(self) -> Display:
         return Display(self._connection, {**self._body, "steps": self._body["steps"][:-1]})

@@ -86,7 +86,7 @@ class Connection:
     def _error_in(self, reply: httpx.Response) -> PitviperError:
         try:
             cause, kind = reply.json()["error"], getattr(errors, reply.json()["kind"], PitviperError)
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             status = f"{reply.status_code} {reply.reason_phrase}"
             return Unreachable(f"{self.url} answered {status}, and not as a Pitviper gateway does")
         return (

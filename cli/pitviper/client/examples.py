@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from pitviper.client.images import Image
 from pitviper.errors import InvalidRequest, UnreadablePicture
@@ -22,7 +22,7 @@ class Array(Protocol):
     def __array__(self) -> Any: ...
 
 
-Picture: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | PIL.Image.Image | Array | Image"
+type Picture = str | os.PathLike[str] | bytes | IO[bytes] | PIL.Image.Image | Array | Image
 """Text or a path is a file if there is one, and otherwise a URL or a path as results show it."""
 
 
@@ -35,7 +35,7 @@ class Example:
     """Left, top, width and height, in fractions of the upright picture."""
 
 
-Examples: TypeAlias = "Picture | Example | Iterable[Picture | Example]"
+type Examples = Picture | Example | Iterable[Picture | Example]
 
 
 class Source(NamedTuple):
@@ -46,7 +46,7 @@ class Source(NamedTuple):
     content: bytes = b""
 
 
-Marks: TypeAlias = dict[tuple[Source, tuple[float, ...]], float]
+type Marks = dict[tuple[Source, tuple[float, ...]], float]
 
 
 def marks_of(like: Examples, unlike: Examples, id_of: Callable[[str], str]) -> Marks:

@@ -45,7 +45,7 @@ def grid_of(
     if len(answer["results"]) > most:
         notes.append(f"These are the first {most:,} of {len(answer['results']):,} results.")
     with ThreadPoolExecutor(_AT_ONCE) as threads:
-        tiles = "".join(map(_tile, results, threads.map(source, results)))
+        tiles = "".join(map(_tile, results, threads.map(source, results), strict=True))
     paragraphs = "".join(f"<p>{_text(note)}</p>" for note in notes)
     return paragraphs + (f'<div style="{_GRID}">{tiles}</div>' if tiles else "<p>No results.</p>")
 

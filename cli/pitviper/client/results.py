@@ -51,12 +51,12 @@ class Results(Listing):
         self.scene, self.cursor = self.json["scene"], self.json["cursor"]
         self.learning = self.json.get("learning")
 
-    def refine(self, like: Examples = (), unlike: Examples = (), **options: object) -> "Results":
+    def refine(self, like: Examples = (), unlike: Examples = (), **options: object) -> Results:
         """The same search with these marks too, each in place of any earlier one of its picture."""
         step = self._step.marked(like, unlike)
         return Results(step.changed(cursor=None, options=step.fields["options"] | options))
 
-    def next_page(self) -> "Results | None":
+    def next_page(self) -> Results | None:
         return Results(self._step.changed(cursor=self.cursor)) if self.cursor else None
 
     def all(self) -> Iterator[Result]:

@@ -23,10 +23,10 @@ class Step(NamedTuple):
     typed: tuple[str, ...] = ()
     """The names of examples that were taken for images' paths, as no file had them."""
 
-    def changed(self, **fields: object) -> "Step":
+    def changed(self, **fields: object) -> Step:
         return self._replace(fields={**self.fields, **fields})
 
-    def marked(self, like: Examples, unlike: Examples) -> "Step":
+    def marked(self, like: Examples, unlike: Examples) -> Step:
         typed = list(self.typed)
 
         def id_of(path: str) -> str:

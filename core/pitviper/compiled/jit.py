@@ -6,16 +6,14 @@ thread pool can abort the process when two threads enter it. Kernels do not chec
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from pitviper.compiled.caching import cache_on_disk
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     # No kernel is called from C, and that wrapper takes time to compile.
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     # Where no folder is writable, as in a read-only container, each start compiles afresh.

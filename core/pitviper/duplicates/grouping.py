@@ -63,7 +63,9 @@ def _link(matcher: Matcher, pictures: Numbers, threads: Executor) -> Links:
     for _ in range(_ROUNDS):
         first, second, warps = find_candidates(matcher.sketches.coarse, pictures, threads)
         cuts = range(_AT_ONCE, len(first), _AT_ONCE)
-        batches = map(Pairs, np.split(first, cuts), np.split(second, cuts), np.split(warps, cuts))
+        batches = map(
+            Pairs, np.split(first, cuts), np.split(second, cuts), np.split(warps, cuts), strict=True
+        )
         fits = np.concatenate(list(threads.map(matcher.fits, batches)))
         found.append(tuple(column[fits > 0] for column in (first, second, warps, fits)))
         *pairs, all_fits = map(np.concatenate, zip(*found, strict=True))

@@ -37,10 +37,10 @@ class Sketches(NamedTuple):
     checksum: NDArray[np.int64]
 
     @classmethod
-    def empty(cls, count: int) -> "Sketches":
+    def empty(cls, count: int) -> Sketches:
         return cls(*(np.empty((count, *shape), kind) for kind, shape in _LAYOUT))
 
-    def put(self, rows: NDArray[np.int64], part: "Sketches") -> None:
+    def put(self, rows: NDArray[np.int64], part: Sketches) -> None:
         for name in self._fields:
             getattr(self, name)[rows] = getattr(part, name)
 

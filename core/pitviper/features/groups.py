@@ -38,7 +38,7 @@ class PictureGroup:
     version: str
     """Change it whenever `extract` changes its output: rows of two versions are never compared."""
     kind: Kind
-    extract: Callable[["Picture"], bytes]
+    extract: Callable[[Picture], bytes]
     boxes: Sequence[Box] = ()
     """For blocks, where each position lies, so that an explanation can show what matched."""
 
@@ -48,7 +48,7 @@ class PictureGroup:
         numbers = {box: number for number, box in enumerate(dict.fromkeys(self.boxes))}
         return list(numbers), np.array([numbers[box] for box in self.boxes], np.intp)
 
-    def row_of(self, picture: "Picture") -> bytes:
+    def row_of(self, picture: Picture) -> bytes:
         """Checked. An extractor that is at fault fails only this picture."""
         try:
             row = self.extract(picture)
@@ -69,7 +69,7 @@ class LearnedGroup(PictureGroup):
     """The feature with a setting that names this very model, which is what a collection records."""
     fetch: Callable[[], None]
     """Downloads what is missing, or raises an error that names it. It does not load the model."""
-    prepare: Callable[["Picture"], Any]
+    prepare: Callable[[Picture], Any]
     """What the model needs of a picture. A batch holds only this."""
     extract_batch: Callable[[Sequence[Any]], list[bytes]]
     extract_text: Callable[[str], bytes] | None = None

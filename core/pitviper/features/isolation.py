@@ -9,12 +9,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import ParamSpec, TypeVar
 
 from pitviper.errors import Unavailable, UnreadablePicture
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class ChildPool:
@@ -24,7 +20,7 @@ class ChildPool:
         self._processes = processes
         self._executor: ProcessPoolExecutor | None = None
 
-    def submit(
+    def submit[**Arguments, Result](
         self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Future[Result]:
         if not self._executor:
@@ -42,7 +38,7 @@ class ChildPool:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
-    def run_within(self, seconds: float, work: Callable[[], Result]) -> Result:
+    def run_within[Result](self, seconds: float, work: Callable[[], Result]) -> Result:
         """Waits for work on one picture. If the child crashes or hangs, that picture is unreadable."""
         self.replace_if_dead()
         try:
@@ -85,7 +81,7 @@ def cause_of_death(seconds: float) -> str:
     return f"the decoder crashed, ran out of memory or hung for {seconds:g} s"
 
 
-def _in_time(work: Callable[[], Result], seconds: float) -> Result:
+def _in_time[Result](work: Callable[[], Result], seconds: float) -> Result:
     with dying_after(seconds):
         return work()
 

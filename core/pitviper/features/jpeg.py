@@ -35,7 +35,7 @@ class Scan:
     bits_left: int
 
     @classmethod
-    def parse(cls, header: bytes) -> "Scan":
+    def parse(cls, header: bytes) -> Scan:
         first, last, bits = header[-3:]
         tables = {header[at]: header[at + 1] >> 4 for at in range(1, len(header) - 3, 2)}
         return cls(tables, range(first, last + 1), bits >= 16, bits & 15)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import pillow_heif
@@ -40,7 +40,6 @@ _TURNS: dict[object, Image.Transpose] = {
     8: Image.Transpose.ROTATE_90,
 }
 
-Measure = TypeVar("Measure")
 
 # Indexing already has a process on each core.
 pillow_heif.register_heif_opener(decode_threads=1, depth_images=False, aux_images=False)
@@ -77,7 +76,7 @@ class Picture:
         planes = b"".join(self._squashed.tobytes("raw", band) for band in "RGB")
         return np.frombuffer(planes, np.uint8).reshape(3, SIDE, SIDE)
 
-    def measure(self, function: Callable[[NDArray[np.uint8]], Measure]) -> Measure:
+    def measure[Measure](self, function: Callable[[NDArray[np.uint8]], Measure]) -> Measure:
         """`function(planes)`, computed once however many groups derive from it."""
         if function not in self._measures:
             self._measures[function] = function(self.planes)

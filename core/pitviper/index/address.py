@@ -36,7 +36,7 @@ class StoreAddress:
         return self.location if self.is_remote else os.path.abspath(self.location)
 
     @property
-    def anchored(self) -> "StoreAddress":
+    def anchored(self) -> StoreAddress:
         """For a process with another current folder."""
         return replace(self, location=self.absolute, cache=self.cache.absolute())
 

@@ -33,7 +33,7 @@ _BYTES_PER_GET = 1 << 20
 
 
 class Cache:
-    def __init__(self, bucket: "Bucket", mapped: MappedFiles, folder: Path, limit: int) -> None:
+    def __init__(self, bucket: Bucket, mapped: MappedFiles, folder: Path, limit: int) -> None:
         self._bucket, self._mapped, self._folder, self._limit = bucket, mapped, folder, limit
         self._gets: Counter[str] = Counter()
 

@@ -18,7 +18,7 @@ class TermCounts:
     """In rising order."""
     images: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
-    def __add__(self, other: "TermCounts") -> "TermCounts":
+    def __add__(self, other: TermCounts) -> TermCounts:
         # Merged and not sorted, because a commit of one image must not sort a whole vocabulary.
         places = self.terms.searchsorted(other.terms)
         is_new = places == self.terms.searchsorted(other.terms, "right")
@@ -31,7 +31,7 @@ class TermCounts:
             TermCounts(terms, images) if images.all() else TermCounts(terms[images != 0], images[images != 0])
         )
 
-    def __sub__(self, other: "TermCounts") -> "TermCounts":
+    def __sub__(self, other: TermCounts) -> TermCounts:
         return self + TermCounts(other.terms, -other.images)
 
 

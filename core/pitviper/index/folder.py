@@ -32,7 +32,7 @@ class Folder:
         with failing_to("read", self.locate(key)):
             try:
                 return os.listdir(self.locate(key))
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 return []
 
     def times(self, key: str) -> dict[str, float]:
@@ -55,7 +55,7 @@ class Folder:
         with self._written_beside(key, chunks) as temporary:
             try:
                 os.link(temporary, self.locate(key))
-            except (FileExistsError, FileNotFoundError):
+            except FileExistsError, FileNotFoundError:
                 # The temporary file is gone if this writer stalled, and was taken for dead.
                 raise CommitConflict(f"another writer came before {self.locate(key)}") from None
             except OSError as error:

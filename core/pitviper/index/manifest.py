@@ -35,7 +35,7 @@ class FeatureSet(BaseModel, frozen=True):
     """As given to `--features`."""
     groups: dict[str, Group]
 
-    def __or__(self, other: "FeatureSet") -> "FeatureSet":
+    def __or__(self, other: FeatureSet) -> FeatureSet:
         for name in self.groups.keys() & other.groups.keys():
             held, offered = self.groups[name], other.groups[name]
             if (held.version, held.kind) != (offered.version, offered.kind):
@@ -47,7 +47,7 @@ class FeatureSet(BaseModel, frozen=True):
         added = {group.feature for group in groups.values()} - set(self.names)
         return FeatureSet(names=(*self.names, *(n for n in other.names if n in added)), groups=groups)
 
-    def without(self, features: Collection[str]) -> "FeatureSet":
+    def without(self, features: Collection[str]) -> FeatureSet:
         return FeatureSet(
             names=tuple(name for name in self.names if name not in features),
             groups={name: group for name, group in self.groups.items() if group.feature not in features},
@@ -112,7 +112,7 @@ class Manifest(BaseModel, frozen=True):
             {group.feature for name, group in groups if any(name not in s.groups for s in self.segments)}
         )
 
-    def changed(self, **fields: Any) -> "Manifest":
+    def changed(self, **fields: Any) -> Manifest:
         # Pydantic's own copy would take the cached properties along.
         return Manifest(**{name: getattr(self, name) for name in Manifest.model_fields} | fields)
 

@@ -3,15 +3,14 @@
 import marshal
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pitviper.index.store import Store
 
-Item = TypeVar("Item")
 """Plain tuples, bytes and numbers."""
 
 
-class Spool(Generic[Item]):
+class Spool[Item]:
     """All appending comes first. It can then be read any number of times, one at a time."""
 
     def __init__(self, store: Store, batch: int = 256) -> None:

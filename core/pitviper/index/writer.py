@@ -92,7 +92,7 @@ class Writer:
             return None
         return Snapshot(self.store, self.collection, read_manifest(self.store, self.collection))
 
-    def _next_manifest(self, generation: int, change: Change, files: "_NewFiles") -> Manifest:
+    def _next_manifest(self, generation: int, change: Change, files: _NewFiles) -> Manifest:
         current = self._open(generation)
         if current and current.manifest.generation != generation:
             raise CommitConflict("another writer has just committed")
@@ -154,7 +154,7 @@ def _revisions(snapshot: Snapshot | None, paths: Sequence[bytes]) -> dict[int, i
 
 
 def _delete(
-    current: Snapshot, change: Change, counts: dict[str, TermCounts], files: "_NewFiles"
+    current: Snapshot, change: Change, counts: dict[str, TermCounts], files: _NewFiles
 ) -> list[Segment]:
     """The segments that are left. Takes the deleted images' terms out of `counts`."""
     doomed = defaultdict(list)

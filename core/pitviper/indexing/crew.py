@@ -9,11 +9,11 @@ from pitviper.index.merging import merge_here
 from pitviper.index.segment import Addition
 from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
-from pitviper.indexing.drafts import Draft, DraftBuilder, Found
-from pitviper.indexing.extraction import Extracted, ExtractionPool, Label, Task, Unextracted
+from pitviper.indexing.drafts import Draft, DraftBuilder, Findings
+from pitviper.indexing.extraction import Extracted, ExtractionPool, Task, Unextracted
 
 
-class Builder(Addition, Protocol[Found]):
+class Builder[Found: Findings](Addition, Protocol):
     def add_draft(self, draft: Draft[Found]) -> None: ...
 
     def start(self) -> None:
@@ -24,10 +24,10 @@ class Builder(Addition, Protocol[Found]):
         """Whether its commit would wait for nobody else."""
 
 
-class Crew(Protocol[Found]):
-    def extract(
+class Crew[Found: Findings](Protocol):
+    def extract[Label](
         self, folder: bytes, feature_set: FeatureSet, tasks: Iterable[tuple[Label, Task]]
-    ) -> Generator[tuple[Label, Found | Unextracted], None, None]:
+    ) -> Generator[tuple[Label, Found | Unextracted]]:
         """In the order of the tasks, with a bounded number in hand."""
 
     def builder(self, base: Snapshot | None, feature_set: FeatureSet) -> Builder[Found]: ...
@@ -43,9 +43,9 @@ class LocalCrew:
     def __init__(self, store: Store, processes: int) -> None:
         self._store, self._processes = store, processes
 
-    def extract(
+    def extract[Label](
         self, folder: bytes, feature_set: FeatureSet, tasks: Iterable[tuple[Label, Task]]
-    ) -> Generator[tuple[Label, Extracted | Unextracted], None, None]:
+    ) -> Generator[tuple[Label, Extracted | Unextracted]]:
         with closing(ExtractionPool[Label](folder, feature_set.names, self._processes)) as pool:
             yield from pool.extract(tasks)
 

@@ -3,7 +3,7 @@
 A draft is light. Its rows and thumbnail are wherever they were extracted, or in the collection.
 """
 
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from pitviper.annotations.fields import Fields, Source, encode_annotations, searchable_text
 from pitviper.features.groups import TextGroup, groups_of
@@ -25,10 +25,7 @@ class Findings(Protocol):
     def embedded(self) -> Fields: ...
 
 
-Found = TypeVar("Found", bound=Findings)
-
-
-class Draft(NamedTuple, Generic[Found]):
+class Draft[Found: Findings](NamedTuple):
     source: SourceFile
     annotations: dict[Source, Fields]
     found: Found | None

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from typing import IO, Generic, NamedTuple, TypeVar
+from typing import IO, NamedTuple
 
 import xxhash
 
@@ -24,7 +24,6 @@ SECONDS_PER_FILE = 300
 _BATCH_FILES, _BATCH_BYTES = 16, 2 << 20
 _BYTES_PER_MODEL = 1 << 30
 
-Label = TypeVar("Label")
 Watch = Callable[[], AbstractContextManager[None]]
 
 
@@ -136,7 +135,7 @@ def _local_path(folder: bytes, task: Task) -> bytes | str:
 _store_at = cache(Store)
 
 
-class ExtractionPool(Generic[Label]):
+class ExtractionPool[Label]:
     def __init__(self, folder: bytes, features: Sequence[str], processes: int) -> None:
         self._folder, self._features, self._learned = folder, features, learned_groups_of(features)
         self._processes = _fitting_in_memory(processes, len(self._learned))
@@ -177,7 +176,7 @@ class ExtractionPool(Generic[Label]):
         return self._children.submit(extract_files, self._folder, batch, self._features, watch)
 
 
-def in_batches(
+def in_batches[Label](
     tasks: Iterable[tuple[Label, Task]], most_files: int, most_bytes: int
 ) -> Iterator[list[tuple[Label, Task]]]:
     batch, size = [], 0

@@ -56,7 +56,7 @@ class IndexReport:
         changes = sum(count for kind, count in self.counts.items() if kind not in ("unchanged", "touched"))
         return bool(changes or self.failed or self.unmatched)
 
-    def since(self, earlier: "IndexReport") -> "IndexReport":
+    def since(self, earlier: IndexReport) -> IndexReport:
         """Without the complaints that the earlier run made too."""
         failed, unmatched = set(earlier.failed), set(earlier.unmatched)
         return IndexReport(

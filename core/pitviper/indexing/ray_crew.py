@@ -22,7 +22,7 @@ from pitviper.index.snapshot import Snapshot
 from pitviper.index.store import Store
 from pitviper.indexing import ray_tasks
 from pitviper.indexing.drafts import Draft
-from pitviper.indexing.extraction import Label, Task, Unextracted, in_batches
+from pitviper.indexing.extraction import Task, Unextracted, in_batches
 from pitviper.indexing.interrupts import Interrupts
 from pitviper.indexing.ray_session import Session
 from pitviper.indexing.ray_tasks import MARKER, Held, Order
@@ -45,9 +45,9 @@ class RayCrew:
                 self.store.medium.create(MARKER, [])
         return Session(self._address, self._interrupts)
 
-    def extract(
+    def extract[Label](
         self, folder: bytes, feature_set: FeatureSet, tasks: Iterable[tuple[Label, Task]]
-    ) -> Generator[tuple[Label, Held | Unextracted], None, None]:
+    ) -> Generator[tuple[Label, Held | Unextracted]]:
         batches, order = in_batches(tasks, _BATCH_FILES, _BATCH_BYTES), self._order(feature_set)
         running: deque[tuple[list[tuple[Label, Task]], Future[Any], Any]] = deque()
         try:
@@ -72,10 +72,10 @@ class RayCrew:
             for *_, features in reversed(running):
                 self.session.cancel(features)
 
-    def builder(self, base: Snapshot | None, feature_set: FeatureSet) -> "RayBuilder":
+    def builder(self, base: Snapshot | None, feature_set: FeatureSet) -> RayBuilder:
         return RayBuilder(self, self._order(feature_set), base)
 
-    def merge(self, base: Snapshot, segments: Sequence[int], most_rows: int) -> "RemoteSegment":
+    def merge(self, base: Snapshot, segments: Sequence[int], most_rows: int) -> RemoteSegment:
         order = self._order(base.manifest.feature_set)
         merged = RemoteSegment(self, order, ray_tasks.merge, base.manifest, segments, most_rows)
         rows = ((s, row) for s in segments for row in np.flatnonzero(~base.deleted(s)).tolist())

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 
@@ -18,8 +18,6 @@ _CONNECT_SECONDS = 5
 _RETRIES = 10
 _PATIENCE_SECONDS = 30
 _log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 class Session:
@@ -53,7 +51,7 @@ class Session:
         """By force, since saving the work in hand needs the core, and a task may not notice a request."""
         ray.cancel(reference, force=True)
 
-    def result(self, future: Future[Result]) -> Result:
+    def result[Result](self, future: Future[Result]) -> Result:
         has_warned, started = False, time.monotonic()
         while not wait([future], 1).done:
             self._interrupts.stop_waiting_after(_PATIENCE_SECONDS)

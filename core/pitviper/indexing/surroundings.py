@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pitviper.annotations.fields import Fields, combined, encode_annotations
 from pitviper.errors import InvalidRequest
@@ -15,8 +15,6 @@ UNREAD = 1
 
 # A site's logo is on every page, and is about none of them.
 _MOST_PAGES = 10
-
-Parsed = TypeVar("Parsed")
 
 
 class Surroundings:
@@ -70,7 +68,7 @@ class Surroundings:
             return None
         return {"state": state, "pictures": {os.fsdecode(p): fields for p, fields in pictures.items()}}
 
-    def _read(self, path: bytes, limit: int, parse: Callable[[bytes], Parsed]) -> Parsed | None:
+    def _read[Parsed](self, path: bytes, limit: int, parse: Callable[[bytes], Parsed]) -> Parsed | None:
         try:
             with open(os.path.join(self._scan.folder, path), "rb") as file:
                 # One byte past the limit is enough for the parser to name it.

@@ -18,7 +18,7 @@ class ServerAddress:
     password: str = field(default="", repr=False)
 
     @classmethod
-    def parse(cls, text: str) -> "ServerAddress":
+    def parse(cls, text: str) -> ServerAddress:
         try:
             parts = urlsplit(text if "://" in text else f"mrml://{text}")
             host, port = parts.hostname or "", parts.port

@@ -73,7 +73,7 @@ class MrmlClient:
     ) -> None:
         self.address, self._seconds, self._max_reply_bytes = address, seconds, max_reply_bytes
 
-    def open_session(self, name: str = "pitviper") -> "Session":
+    def open_session(self, name: str = "pitviper") -> Session:
         signed_in = {"password": self.address.password} if self.address.password else {}
         stated = {"user-name": self.address.user or "anonymous", "session-name": name, **signed_in}
         reply = self.ask(_element("open-session", stated), "acknowledge-session-op")

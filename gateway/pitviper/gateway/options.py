@@ -51,7 +51,7 @@ class Method(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """By the name of a group, or of a feature such as `viper`. It may be given as the text of a list."""
     weight: float = _defined("weight")
     collections: tuple[_Name, ...] = _defined("collections", max_length=MAX_COLLECTIONS)
-    parts: tuple["Method", ...] = _defined("parts")
+    parts: tuple[Method, ...] = _defined("parts")
 
     def changed(self, changes: Mapping[str, object], spellings: Mapping[str, str]) -> Self:
         """None changes nothing. An error calls an option by the caller's own spelling of it."""
@@ -66,7 +66,7 @@ class Method(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
                 f"{spellings.get(name, name)} {refusal}: {reason[0].lower()}{reason[1:]}"
             ) from None
 
-    def leaves(self) -> Iterator["Method"]:
+    def leaves(self) -> Iterator[Method]:
         """The methods that score, with all that they inherit. Their weights are in proportion."""
         if not self.parts:
             yield self
@@ -98,7 +98,7 @@ class Method(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     @field_validator("parts")
     @classmethod
-    def _is_a_small_tree(cls, parts: tuple["Method", ...]) -> tuple["Method", ...]:
+    def _is_a_small_tree(cls, parts: tuple[Method, ...]) -> tuple[Method, ...]:
         depth, leaves = _extent_of(parts)
         if depth > MAX_DEPTH:
             raise ValueError(f"the tree is past the limit of {MAX_DEPTH} levels")

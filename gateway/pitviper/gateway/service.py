@@ -38,7 +38,7 @@ class SearchService:
         viewer: Viewer = OPERATOR,
         *,
         store: Callable[[], Store] | None = None,
-        engines: "Engines | None" = None,
+        engines: Engines | None = None,
         learning: Learning | None = None,
     ) -> None:
         """`store` opens the store, from which it reads only uploads and previews."""
@@ -52,7 +52,7 @@ class SearchService:
     def images(self) -> Images:
         return Images(self.viewer, self._coordinator, self.collection, self._store, self._engines)
 
-    def seen_by(self, viewer: Viewer) -> "SearchService":
+    def seen_by(self, viewer: Viewer) -> SearchService:
         return SearchService(
             self._coordinator,
             self._default,

@@ -28,7 +28,7 @@ class BestHits:
         self._state = np.array([0, _LOWEST, _HIGHEST, *(after or (_HIGHEST, _LOWEST))], np.int64)
 
     @classmethod
-    def asked_for(cls, request: ScoreRequest) -> "BestHits":
+    def asked_for(cls, request: ScoreRequest) -> BestHits:
         after = (request.after.total, request.after.image_id) if request.HasField("after") else None
         rows = sum(min(MAX_ROWS, unit.end_row) for unit in request.units)
         return cls(min(request.top, rows), [query.multiplier for query in request.groups], after)

@@ -47,7 +47,7 @@ class Estimator(NamedTuple):
     figure: NDArray[np.int32]
 
     @classmethod
-    def of(cls, scene: Scene) -> "Estimator":
+    def of(cls, scene: Scene) -> Estimator:
         objects = np.flatnonzero(objects_of(scene.row)[AREA])
         gains, bonds = scene.gains[objects].astype(np.int64), (scene.bonds + scene.bonds.T)[objects]
         totals = gains.sum(axis=1)

@@ -44,7 +44,7 @@ class Worker:
             file = self._store.read_arrays(request.collection, stored(wanted.file))
             try:
                 response.rows.append(read_row(file, wanted.row))
-            except (LookupError, ValueError):
+            except LookupError, ValueError:
                 require(False, "a row is not in its file")
         return response
 

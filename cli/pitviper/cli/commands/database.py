@@ -16,7 +16,7 @@ database_option = option(
 )
 
 
-def open_database(store: StoreAddress, stated: str | None, *, creates: bool = False) -> "Database":
+def open_database(store: StoreAddress, stated: str | None, *, creates: bool = False) -> Database:
     from pitviper.gateway.database.connection import Database
     from pitviper.gateway.database.engines import database_url, sqlite_file
 

@@ -61,7 +61,7 @@ class _Encoding(click.ParamType[str]):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
             "a".encode(value)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             self.fail(f"{value!r} is not an encoding such as windows-1251, cp932 or mac-roman", param, ctx)
         return value
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -11,8 +11,6 @@ from pitviper.cli.commands.log import DAYS
 from pitviper.cli.commands.parameters import PATH, PORT, Decorator, option, together
 from pitviper.gateway.definitions import LEARNING, OFF, USUAL
 from pitviper.proto.ports import LOOPBACK
-
-Bundle = TypeVar("Bundle")
 
 
 class _Addresses(click.ParamType[list[str]]):
@@ -115,7 +113,7 @@ def process_options(default_level: str) -> Decorator:
     )
 
 
-def taken(bundle: Callable[..., Bundle], options: dict[str, Any]) -> Bundle:
+def taken[Bundle](bundle: Callable[..., Bundle], options: dict[str, Any]) -> Bundle:
     """A dataclass, made of the options that it has fields for. They leave `options`."""
     return bundle(
         **{name: options.pop(name) for name in inspect.signature(bundle).parameters if name in options}

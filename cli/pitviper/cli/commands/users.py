@@ -51,7 +51,7 @@ def users() -> None:
 @_stdin
 @option("--if-missing", is_flag=True, help="If the user exists, change nothing and succeed.")
 @_on_accounts(creates=True)
-def add(accounts: "Accounts", /, **options: Any) -> None:
+def add(accounts: Accounts, /, **options: Any) -> None:
     """Add a user. The password is asked for, or read from PITVIPER_PASSWORD."""
     accounts.add(**options)
 
@@ -59,7 +59,7 @@ def add(accounts: "Accounts", /, **options: Any) -> None:
 @users.command("list")
 @json_option
 @_on_accounts()
-def list_users(accounts: "Accounts", /, as_json: bool) -> None:
+def list_users(accounts: Accounts, /, as_json: bool) -> None:
     """List the users, and the published collections."""
     accounts.list_users(as_json=as_json)
 
@@ -69,7 +69,7 @@ def list_users(accounts: "Accounts", /, as_json: bool) -> None:
 @option("--role", type=_ROLE, help=_ROLES)
 @option("--domain", metavar="TEXT", help="The user's field of work.")
 @_on_accounts()
-def change(accounts: "Accounts", /, name: str, role: str | None, domain: str | None) -> None:
+def change(accounts: Accounts, /, name: str, role: str | None, domain: str | None) -> None:
     """Change a user's role or domain."""
     if role is None and domain is None:
         raise click.UsageError("give --role, --domain or both")
@@ -80,7 +80,7 @@ def change(accounts: "Accounts", /, name: str, role: str | None, domain: str | N
 @_name
 @_stdin
 @_on_accounts()
-def password(accounts: "Accounts", /, name: str, password_stdin: bool) -> None:
+def password(accounts: Accounts, /, name: str, password_stdin: bool) -> None:
     """Change a password, and end the sessions that it opened."""
     accounts.set_password(name, password_stdin=password_stdin)
 
@@ -88,7 +88,7 @@ def password(accounts: "Accounts", /, name: str, password_stdin: bool) -> None:
 @users.command()
 @_name
 @_on_accounts()
-def remove(accounts: "Accounts", /, name: str) -> None:
+def remove(accounts: Accounts, /, name: str) -> None:
     """Remove a user, with their tokens, grants and sessions, and what was learnt from them."""
     accounts.remove(name)
 
@@ -97,7 +97,7 @@ def remove(accounts: "Accounts", /, name: str) -> None:
 @_name
 @_collections
 @_on_accounts()
-def grant(accounts: "Accounts", /, name: str, collections: tuple[str, ...]) -> None:
+def grant(accounts: Accounts, /, name: str, collections: tuple[str, ...]) -> None:
     """Let a user search collections."""
     accounts.grant(name, collections)
 
@@ -106,7 +106,7 @@ def grant(accounts: "Accounts", /, name: str, collections: tuple[str, ...]) -> N
 @_name
 @_collections
 @_on_accounts()
-def revoke(accounts: "Accounts", /, name: str, collections: tuple[str, ...]) -> None:
+def revoke(accounts: Accounts, /, name: str, collections: tuple[str, ...]) -> None:
     """Take back what was granted."""
     accounts.revoke(name, collections)
 
@@ -114,7 +114,7 @@ def revoke(accounts: "Accounts", /, name: str, collections: tuple[str, ...]) -> 
 @users.command()
 @_collections
 @_on_accounts(creates=True)
-def publish(accounts: "Accounts", /, collections: tuple[str, ...]) -> None:
+def publish(accounts: Accounts, /, collections: tuple[str, ...]) -> None:
     """Let everyone search collections, with no account."""
     accounts.publish(collections)
 
@@ -122,7 +122,7 @@ def publish(accounts: "Accounts", /, collections: tuple[str, ...]) -> None:
 @users.command()
 @_collections
 @_on_accounts()
-def unpublish(accounts: "Accounts", /, collections: tuple[str, ...]) -> None:
+def unpublish(accounts: Accounts, /, collections: tuple[str, ...]) -> None:
     """Make collections private again."""
     accounts.unpublish(collections)
 
@@ -136,7 +136,7 @@ def token() -> None:
 @_name
 @option("--label", metavar="TEXT", default="", show_default=False, help="What it is for.")
 @_on_accounts()
-def add_token(accounts: "Accounts", /, name: str, label: str) -> None:
+def add_token(accounts: Accounts, /, name: str, label: str) -> None:
     """Print a new token for a user. It is shown only this once."""
     accounts.add_token(name, label)
 
@@ -145,7 +145,7 @@ def add_token(accounts: "Accounts", /, name: str, label: str) -> None:
 @click.argument("name", required=False)
 @json_option
 @_on_accounts()
-def list_tokens(accounts: "Accounts", /, name: str | None, as_json: bool) -> None:
+def list_tokens(accounts: Accounts, /, name: str | None, as_json: bool) -> None:
     """List all tokens, or one user's."""
     accounts.list_tokens(name, as_json=as_json)
 
@@ -153,6 +153,6 @@ def list_tokens(accounts: "Accounts", /, name: str | None, as_json: bool) -> Non
 @token.command("revoke")
 @click.argument("token_id", metavar="ID")
 @_on_accounts()
-def revoke_token(accounts: "Accounts", /, token_id: str) -> None:
+def revoke_token(accounts: Accounts, /, token_id: str) -> None:
     """Revoke a token, and end the sessions that it opened."""
     accounts.revoke_token(token_id)

@@ -21,7 +21,7 @@ class Filter(NamedTuple):
     """For each text group, its name, its version and the row of words."""
 
     @classmethod
-    def of(cls, request: wire.SearchRequest) -> "Filter":
+    def of(cls, request: wire.SearchRequest) -> Filter:
         required = ((words.group, words.version, words.required) for words in request.words if words.required)
         return cls(tuple(request.folders), tuple(required))
 

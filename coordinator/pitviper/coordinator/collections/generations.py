@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 from cachetools import LRUCache, TTLCache
 
@@ -26,9 +25,6 @@ _KEPT_FILTERS = 16
 _KEPT_POOLS = 4
 _KEPT_FOR_CURSORS, _CURSOR_SECONDS = 8, 60
 _NO_FILTER = Filter()
-
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
 
 
 class Generation:
@@ -59,7 +55,7 @@ class Generation:
             return self._whole
         return self._cached(self._scopes, kept, lambda: Filtered(self.snapshot, kept))
 
-    def pooled_with(self, others: Sequence["Generation"] = ()) -> list[PooledGroup]:
+    def pooled_with(self, others: Sequence[Generation] = ()) -> list[PooledGroup]:
         if not others:
             return self._alone
         snapshots = [self.snapshot, *(other.snapshot for other in others)]
@@ -74,7 +70,7 @@ class Generation:
     def _alone(self) -> list[PooledGroup]:
         return pool([self.snapshot])
 
-    def _cached(self, cache: LRUCache[_Key, _Value], key: _Key, make: Callable[[], _Value]) -> _Value:
+    def _cached[Key, Value](self, cache: LRUCache[Key, Value], key: Key, make: Callable[[], Value]) -> Value:
         with self._lock:
             value = cache.get(key)
         if value is None:
@@ -161,7 +157,7 @@ class Generations:
         self.forget(known.difference(self._names))
         return self._names
 
-    def read(self, work: Callable[["Pins"], _Value], numbers: Mapping[str, int]) -> _Value:
+    def read[Value](self, work: Callable[[Pins], Value], numbers: Mapping[str, int]) -> Value:
         """A generation's files may be collected while it is read. The work then starts again."""
         for _ in range(_MOST_RESTARTS):
             pins = Pins(self, numbers)

@@ -39,7 +39,7 @@ class Filtered:
     def place(self, number: int) -> Place:
         return Place(*divmod(int(self._places[number]), MAX_ROWS))
 
-    def only(self, places: Iterable[Place]) -> "Listed":
+    def only(self, places: Iterable[Place]) -> Listed:
         kept = [place for place in set(places) if self.allowed[place.segment][place.row]]
         return Listed(self.snapshot, np.array(kept, np.int64).reshape(-1, 2))
 

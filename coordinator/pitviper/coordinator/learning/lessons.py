@@ -73,7 +73,7 @@ class Lessons:
         )
         self._groups: LRUCache[tuple[Weigher, tuple[int, ...]], PooledGroup] = LRUCache(_KEPT_GROUPS)
 
-    def named_in(self, request: wire.SearchRequest) -> "Taught":
+    def named_in(self, request: wire.SearchRequest) -> Taught:
         sent = {number: Lesson(unpack(content)) for number, content in request.lesson_contents.items()}
         with self._lock:
             found = {number: sent.get(number) or self._known.get(number) for number in request.lessons}

@@ -39,7 +39,7 @@ def list_images(
     )
     if not (with_annotations or may_have_locations):
         return
-    for number, (home, place) in enumerate(zip(homes, map(Place, segments, rows), strict=True)):
+    for number, (home, place) in enumerate(zip(homes, map(Place, segments, rows, strict=True), strict=True)):
         encoded = snapshots[home].encoded_annotations(place)
         if with_annotations:
             response.annotations.append(encoded)

@@ -27,7 +27,7 @@ class BlockWeigher:
         self._rarities: dict[Formula, Floats] = {}
         self._squares: dict[Formula, NDArray[np.uint32]] = {}
 
-    def favouring(self, favours: Callable[[NDArray[np.uint64]], Floats]) -> "BlockWeigher":
+    def favouring(self, favours: Callable[[NDArray[np.uint64]], Floats]) -> BlockWeigher:
         return BlockWeigher(self._kind, self._counts, self._images, favours(self._counts.terms))
 
     def weigh(

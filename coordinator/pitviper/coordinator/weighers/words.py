@@ -22,7 +22,7 @@ class WordWeigher:
         """`favours` gives the factors of some terms' rarities."""
         self._counts, self._images, self._favours = counts, images, favours
 
-    def favouring(self, favours: Callable[[NDArray[np.uint64]], Floats]) -> "WordWeigher":
+    def favouring(self, favours: Callable[[NDArray[np.uint64]], Floats]) -> WordWeigher:
         return WordWeigher(self._counts, self._images, favours)
 
     def weigh(self, rows: Sequence[bytes], factors: Floats, _: Scheme, __: Pruning) -> Weighed | None:

@@ -39,7 +39,7 @@ class Cluster:
         self._lock = threading.Lock()
 
     @classmethod
-    def of(cls, links: Mapping[str, Link], layout: Layout | None = None) -> "Cluster":
+    def of(cls, links: Mapping[str, Link], layout: Layout | None = None) -> Cluster:
         """Of workers that are always there, and load a shard when a query needs it."""
         cluster = cls(layout or Layout())
         cluster.peers.add_local(links)

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
-
-Holder = TypeVar("Holder", bound=Hashable)
+from typing import NamedTuple
 
 # With its own set-up, its reply's way between threads and the merge, a further worker was measured
 # to delay a query by this many bare calls.
@@ -19,7 +17,7 @@ class Piece(NamedTuple):
     end: int
 
 
-class Part(NamedTuple, Generic[Holder]):
+class Part[Holder: Hashable](NamedTuple):
     first: int
     end: int
     cost: float
@@ -28,7 +26,9 @@ class Part(NamedTuple, Generic[Holder]):
     is_divisible: bool = True
 
 
-def divide(parts: Sequence[Part[Holder]], loads: Mapping[Holder, int]) -> dict[Holder, list[Piece]]:
+def divide[Holder: Hashable](
+    parts: Sequence[Part[Holder]], loads: Mapping[Holder, int]
+) -> dict[Holder, list[Piece]]:
     """Every row is in exactly one piece. `loads` has each holder's calls in hand."""
     alike: dict[tuple[Holder, ...], list[int]] = defaultdict(list)
     for number, part in enumerate(parts):
@@ -69,7 +69,7 @@ def _fill(levels: Sequence[float], amount: float) -> list[float]:
     return [max(0.0, surface - level) for level in levels]
 
 
-def _cut(
+def _cut[Holder: Hashable](
     parts: Sequence[Part[Holder]], numbers: Sequence[int], takers: list[tuple[list[Piece], float]]
 ) -> None:
     """In order, so that few parts are split. The last taker has whatever is left."""

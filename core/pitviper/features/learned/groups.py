@@ -68,7 +68,7 @@ class _Encoder:
         require_extra("learned", f"the feature {self.family.name}")
         folder_of(self.model)
 
-    def prepare(self, picture: "Picture") -> NDArray[np.uint8]:
+    def prepare(self, picture: Picture) -> NDArray[np.uint8]:
         """The whole picture, squashed: a crop would lose the ends of a logo or a panorama."""
         from PIL.Image import Resampling
 

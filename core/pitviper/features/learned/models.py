@@ -35,7 +35,7 @@ class Model(NamedTuple):
         return f"{self.source}@{self.revision}/{self.dimensions}"
 
     @classmethod
-    def parse(cls, setting: str) -> "Model | None":
+    def parse(cls, setting: str) -> Model | None:
         found = _PINNED.fullmatch(setting)
         return cls(found[1], found[2], int(found[3])) if found else None
 

@@ -48,7 +48,7 @@ def find_figure(picture: Picture) -> Figure:
     left, top, right, bottom = 0, 0, SIDE, SIDE
     if tolerance != _NO_GROUND:
         across, down = _count_ink(picture.planes, ground, tolerance)
-        if bold := emboldened(picture, ground, tolerance, across.sum()):
+        if bold := emboldened(picture, ground, tolerance, int(across.sum())):
             picture = bold
             across, down = _count_ink(picture.planes, ground, tolerance)
         if across.any():

@@ -6,7 +6,6 @@ forbidden collection cannot be told from a missing one. Errors that tell of the 
 
 import logging
 from collections.abc import Callable, Collection
-from typing import TypeVar
 
 from pitviper.errors import (
     Denied,
@@ -23,8 +22,6 @@ from pitviper.gateway.calls import CoordinatorCalls
 from pitviper.proto.v1 import coordinator_pb2 as wire
 from pitviper.telemetry.metrics import REFUSALS
 
-_Request = TypeVar("_Request")
-_Response = TypeVar("_Response")
 _log = logging.getLogger(__name__)
 
 
@@ -61,15 +58,15 @@ class Guard:
         listed = self._call(self._coordinator.list_collections, wire.ListCollectionsRequest(), ()).collections
         return [c.folder for c in listed if c.folder and not self._viewer.may_see(c.name)]
 
-    def _call(
-        self, call: Callable[[_Request], _Response], request: _Request, collections: Collection[str]
-    ) -> _Response:
+    def _call[Request, Response](
+        self, call: Callable[[Request], Response], request: Request, collections: Collection[str]
+    ) -> Response:
         check_rights(self._viewer, collections)
         try:
             return call(request)
         except UnknownCollection:
             raise unknown_to(self._viewer, collections) from None
-        except (InvalidRequest, NotFound):
+        except InvalidRequest, NotFound:
             raise
         except Overloaded as error:
             raise Overloaded("the server is overloaded: try again shortly") from error

@@ -40,7 +40,7 @@ class Finding(NamedTuple):
     pictures: str
     """A digest of the paths and contents that were compared."""
     images: int
-    groups: "list[list[Copy]]"
+    groups: list[list[Copy]]
     spare_bytes: int
 
 

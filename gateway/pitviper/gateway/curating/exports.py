@@ -57,7 +57,7 @@ def entries_of(images: Images, listed: Sequence[Indexed]) -> list[Entry]:
     distinct, entries = list(dict.fromkeys(listed)), list[Entry]()
     for start in range(0, len(distinct), _DESCRIBED_AT_ONCE):
         batch = distinct[start : start + _DESCRIBED_AT_ONCE]
-        entries += map(Entry, batch, images.descriptions(batch))
+        entries += map(Entry, batch, images.descriptions(batch), strict=True)
     return entries
 
 

@@ -67,7 +67,7 @@ class Uploads:
                 committed = self._commits.commit(collection, add)
             is_unused = not committed.is_change
             return Uploaded(Indexed(collection, add.path), committed)
-        except (InvalidRequest, Outdated):
+        except InvalidRequest, Outdated:
             # After any other error, the commit may have been made.
             is_unused = True
             raise

@@ -25,7 +25,7 @@ def database_url(store: StoreAddress, stated: str | None) -> URL:
         return URL.create("sqlite", database=os.path.abspath(path))
     try:
         url = make_url(stated)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         # Not quoted, because it may hold a password.
         raise InvalidRequest("--database must be a file, or a URL like postgresql://USER@HOST/NAME") from None
     if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):

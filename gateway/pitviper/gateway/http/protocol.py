@@ -22,7 +22,7 @@ def protocol_with(head_seconds: float) -> type[asyncio.Protocol]:
             super().connection_made(transport)
             self._expect_request(head_seconds)
 
-        def data_received(self, data: bytes) -> None:
+        def data_received(self, data: bytes | memoryview) -> None:
             self._unparsed += len(data)
             super().data_received(data)
             if self._unparsed > MAX_HEAD_BYTES and not self.transport.is_closing():

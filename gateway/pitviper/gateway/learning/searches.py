@@ -24,13 +24,13 @@ class Judged(NamedTuple):
     liked: tuple[bytes, ...]
     unliked: tuple[bytes, ...]
 
-    def continues(self, earlier: "Judged") -> bool:
+    def continues(self, earlier: Judged) -> bool:
         if self.session != earlier.session or set(self.liked).isdisjoint(earlier.liked):
             return False
         images = {*earlier.liked, *earlier.unliked}
         return 2 * len(images.intersection(self.liked + self.unliked)) > len(images)
 
-    def repeats(self, earlier: "Judged") -> bool:
+    def repeats(self, earlier: Judged) -> bool:
         return set(earlier.liked).issuperset(self.liked) and set(earlier.unliked).issuperset(self.unliked)
 
 

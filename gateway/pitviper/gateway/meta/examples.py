@@ -42,7 +42,7 @@ class Examples:
     def __init__(
         self,
         marked: Sequence[Example],
-        engines: "Engines",
+        engines: Engines,
         open_local: Callable[[Indexed], Source],
         notices: Notices,
     ) -> None:

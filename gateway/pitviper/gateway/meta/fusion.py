@@ -28,7 +28,7 @@ class Cursor(NamedTuple):
     """In a fused order, of the last image shown."""
 
     @classmethod
-    def read(cls, text: str) -> "Cursor":
+    def read(cls, text: str) -> Cursor:
         if not text:
             return cls()
         if not re.fullmatch(r"m[0-9]{1,6}(_-?[0-9]{1,12}){0,3}", text):

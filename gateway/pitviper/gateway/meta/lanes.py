@@ -10,7 +10,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
 
 from pitviper.errors import Late, Overloaded, PitviperError, Unavailable
 
@@ -18,16 +17,15 @@ AT_ONCE = 8
 ROOM = 128
 MAX_OVERDUE = 3
 
-_Value = TypeVar("_Value")
 _log = logging.getLogger(__name__)
 
 
-class Call(Generic[_Value]):
+class Call[Value]:
     def __init__(self, seconds: float) -> None:
         self._seconds, self.deadline = seconds, time.monotonic() + seconds
-        self.outcome: Future[_Value] = Future()
+        self.outcome: Future[Value] = Future()
 
-    def result(self) -> _Value:
+    def result(self) -> Value:
         try:
             return self.outcome.result(self.deadline - time.monotonic())
         except TimeoutError:
@@ -39,8 +37,8 @@ class Lane:
         self._places, self._lock = threading.Semaphore(AT_ONCE), threading.Lock()
         self._deadlines: list[float] = []
 
-    def start(self, work: Callable[[], _Value], seconds: float) -> Call[_Value]:
-        call: Call[_Value] = Call(seconds)
+    def start[Value](self, work: Callable[[], Value], seconds: float) -> Call[Value]:
+        call: Call[Value] = Call(seconds)
         with self._lock:
             now = time.monotonic()
             if sum(deadline < now for deadline in self._deadlines) >= MAX_OVERDUE:
@@ -53,7 +51,7 @@ class Lane:
                 self._deadlines.append(call.deadline)
         return call
 
-    def _run(self, work: Callable[[], _Value], call: Call[_Value]) -> None:
+    def _run[Value](self, work: Callable[[], Value], call: Call[Value]) -> None:
         has_place = self._places.acquire(timeout=max(0, call.deadline - time.monotonic()))
         try:
             if has_place:

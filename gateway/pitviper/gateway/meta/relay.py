@@ -10,7 +10,6 @@ import re
 import threading
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import TypeVar
 
 from cachetools import TTLCache
 
@@ -36,7 +35,6 @@ _STARTS = {
     "image/gif": re.compile(rb"GIF8[79]a"),
     "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
 }
-_Value = TypeVar("_Value")
 _log = logging.getLogger(__name__)
 
 
@@ -127,7 +125,7 @@ class Relay:
         except TimeoutError:
             raise Unavailable(f"cannot fetch {url[:300]!r} within {self._settings.patience:g} s") from None
 
-    def _told(self, call: Call[_Value]) -> _Value:
+    def _told[Value](self, call: Call[Value]) -> Value:
         try:
             return call.result()
         except PitviperError as error:

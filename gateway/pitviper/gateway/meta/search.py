@@ -35,7 +35,7 @@ class Local(NamedTuple):
 
 
 class MetaSearch:
-    def __init__(self, engines: "Engines", local: Local, query: Query, options: SearchOptions) -> None:
+    def __init__(self, engines: Engines, local: Local, query: Query, options: SearchOptions) -> None:
         """The query's examples are checked, and none is neutral."""
         names = list(dict.fromkeys(options.collections or query.collections))
         self._engines, self._local, self._query = engines, local, query
@@ -150,7 +150,7 @@ class MetaSearch:
             pages, cursor = side_by_side(rankings, after, top)
             results = list(chain(*pages))
             if self._options.side_by_side:
-                answer = answer._replace(columns=list(map(Column, columns, map(len, pages))))
+                answer = answer._replace(columns=list(map(Column, columns, map(len, pages), strict=True)))
         return answer._replace(
             results=results, cursor=str(cursor) if cursor and not self._is_random() else None
         )

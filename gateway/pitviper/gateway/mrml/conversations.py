@@ -58,7 +58,7 @@ class Conversations:
             return answer(self._backend, self._read_request(connection, reader), address, reserve)
         except PitviperError as error:
             cause = str(error)
-        except (ConnectionError, ssl.SSLError):
+        except ConnectionError, ssl.SSLError:
             raise
         except Exception:
             _log.exception("an MRML request failed")

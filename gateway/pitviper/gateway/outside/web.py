@@ -71,7 +71,7 @@ def _parts(text: str) -> tuple[object, ...]:
     """The scheme, host, port and each part of the path. Empty for a URL that is never to be fetched."""
     try:
         url = httpx.URL(text)
-    except (httpx.InvalidURL, UnicodeError):
+    except httpx.InvalidURL, UnicodeError:
         return ()
     path = [unquote_to_bytes(part) for part in url.raw_path.partition(b"?")[0].rstrip(b"/").split(b"/")]
     if (

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from queue import Empty, LifoQueue
-from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from cachetools import LRUCache
 
@@ -42,10 +42,9 @@ Extract = Callable[[Source, Sequence[str], Box], Extracted]
 """Takes a file, features as `--features` names them, and a region."""
 Caption = Callable[[str, str], bytes]
 """Takes words, and a feature whose model can give them a row."""
-_Result = TypeVar("_Result")
 
 
-def decode_source(file: Source, region: Box) -> "Picture":
+def decode_source(file: Source, region: Box) -> Picture:
     # Imported here, so that a search by indexed images does not load the decoders.
     from pitviper.features.picture import decode
 
@@ -108,7 +107,7 @@ class IsolatedDecoders:
         except UnreadablePicture:
             raise Unavailable("the model that reads words crashed, ran out of memory or hung") from None
 
-    def run(self, features: Sequence[str], work: Callable[[], _Result]) -> _Result:
+    def run[Result](self, features: Sequence[str], work: Callable[[], Result]) -> Result:
         # Here, because a download may take longer than a child is given.
         for group in learned_groups_of(features):
             group.fetch()

@@ -33,7 +33,7 @@ class Images:
     """Behind the viewer's guard."""
     describe: Describe
     store: Callable[[], Store] | None
-    engines: "Engines | None"
+    engines: Engines | None
 
     def description(self, image: Indexed) -> wire.Description:
         (described,) = self.descriptions([image])

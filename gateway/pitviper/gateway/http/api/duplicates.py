@@ -55,7 +55,7 @@ def duplicates(
     }
 
 
-def _copy(collection: str, copy: "Copy", urls_in: UrlsIn) -> documents.Copy:
+def _copy(collection: str, copy: Copy, urls_in: UrlsIn) -> documents.Copy:
     twin = id_of(Indexed(collection, copy.identical_to)) if copy.identical_to else None
     return {
         **image_document(Indexed(collection, copy.path), urls_in),

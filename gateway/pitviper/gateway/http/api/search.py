@@ -95,5 +95,5 @@ def _entry(caller: Caller, asked: Search, query: Query) -> Entry:
     session = f"{xxhash.xxh3_64_intdigest(asked.search_id.encode()):020}" if asked.search_id else ""
     who = caller.viewer.name, session, printable(asked.search_id)
     details = details_of(query, asked.options, asked.options.algorithm)
-    marks = list(map(mark_of, query.examples, urls))
+    marks = list(map(mark_of, query.examples, urls, strict=True))
     return Entry(time.time(), "query-step", *who, details, marks, caller.viewer.proof)

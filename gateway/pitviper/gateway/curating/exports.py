@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import batched
 from typing import IO, NamedTuple
 
 from pitviper.annotations.fields import Fields, decode_annotations, merged
@@ -54,9 +55,8 @@ class Entry(NamedTuple):
 def entries_of(images: Images, listed: Sequence[Indexed]) -> list[Entry]:
     """Each once. One of a collection that the viewer may not see refuses them all."""
     check_limit(len(listed), MAX_IMAGES, "images")
-    distinct, entries = list(dict.fromkeys(listed)), list[Entry]()
-    for start in range(0, len(distinct), _DESCRIBED_AT_ONCE):
-        batch = distinct[start : start + _DESCRIBED_AT_ONCE]
+    entries = list[Entry]()
+    for batch in batched(dict.fromkeys(listed), _DESCRIBED_AT_ONCE, strict=False):
         entries += map(Entry, batch, images.descriptions(batch), strict=True)
     return entries
 

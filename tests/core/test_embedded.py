@@ -1,17 +1,15 @@
-import io
 import struct
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-import tifffile
 from PIL import ExifTags, Image, PngImagePlugin
 
 from pitviper.annotations.text import MAX_CHARACTERS
 from pitviper.annotations.xmp import MAX_XMP_BYTES, read_xmp
 from pitviper.errors import InvalidRequest
-from tests.support.pictures import decoded, encoded, scene
+from tests.support.pictures import decoded, encoded, scene, tiff
 
 TAG = ExifTags.Base
 SCENE = scene(1, size=(64, 48))
@@ -134,10 +132,9 @@ def test_iptc_is_read_in_its_character_set_from_each_format(escape, encoding, te
 @pytest.mark.parametrize("compression", [None, "zlib"])
 def test_a_tiff_gives_iptc_that_is_declared_to_be_integers(compression):
     block = iptc(((2, 25), b"bus"), ((2, 5), b"Two red"))
-    file = io.BytesIO()
     tag = (33723, "I", len(block) // 4, np.frombuffer(block, "<u4"))
-    tifffile.imwrite(file, np.asarray(SCENE), compression=compression, extratags=[tag], metadata=None)
-    assert annotations(file.getvalue()) == {"keywords": ["bus"], "title": ["Two red"]}
+    content = tiff(np.asarray(SCENE), compression=compression, extratags=[tag], metadata=None)
+    assert annotations(content) == {"keywords": ["bus"], "title": ["Two red"]}
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-16"])

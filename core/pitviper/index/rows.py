@@ -1,7 +1,7 @@
 """A segment's rows: their limits, sets of them as bits, and their contents as matrices."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,10 +25,8 @@ def row_matrix(kind: FixedKind, rows: Sequence[bytes]) -> NDArray[np.uint8]:
 
 def row_matrices(kind: FixedKind, rows: Iterable[bytes]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
     """A line of rows at a time, each with the number of its first row."""
-    remaining, first = iter(rows), 0
-    while line := list(islice(remaining, ROWS_PER_LINE)):
-        yield first, row_matrix(kind, line)
-        first += len(line)
+    for number, line in enumerate(batched(rows, ROWS_PER_LINE, strict=False)):
+        yield number * ROWS_PER_LINE, row_matrix(kind, line)
 
 
 def pack_mask(chosen: NDArray[np.bool_]) -> NDArray[np.uint8]:

@@ -7,11 +7,12 @@ from typing import Any
 
 from pitviper.index.store import Store
 
-"""Plain tuples, bytes and numbers."""
-
 
 class Spool[Item]:
-    """All appending comes first. It can then be read any number of times, one at a time."""
+    """Of plain tuples, bytes and numbers.
+
+    All appending comes first. It can then be read any number of times, one at a time.
+    """
 
     def __init__(self, store: Store, batch: int = 256) -> None:
         """It holds `batch` items in memory at a time."""

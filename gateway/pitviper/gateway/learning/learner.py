@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from itertools import batched
 
 from sqlalchemy import delete, insert, select
 
@@ -74,8 +75,7 @@ class Learner:
             return 0
         tally = old.tally
         try:
-            for start in range(0, len(changes), _SEARCHES_AT_ONCE):
-                some = changes[start : start + _SEARCHES_AT_ONCE]
+            for some in batched(changes, _SEARCHES_AT_ONCE, strict=False):
                 tally = summed([tally, self._studied(revision, key.collection, some)])
         except NotFound:  # The collection has been removed, or is another server's.
             return 0
@@ -83,7 +83,7 @@ class Learner:
         revision.replace(key, old, Ledger(tidied(tally), 1, searches, domain, recent))
         return len(added)
 
-    def _studied(self, revision: Revision, collection: str, changes: list[tuple[Judged, bool]]) -> Tally:
+    def _studied(self, revision: Revision, collection: str, changes: Iterable[tuple[Judged, bool]]) -> Tally:
         request, numbers = wire.StudyRequest(collection=collection), dict[bytes, int]()
         for judged, is_withdrawn in changes:
             liked, unliked = (
